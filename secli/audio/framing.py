@@ -1,0 +1,55 @@
+"""How a model cuts audio into frames.
+
+Frame t ends at sample (t + 1) * hop, and audio outside the recording is zero. Every sample thus
+lies in window / hop frames, and offline and live framing are the same.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from secli.errors import SecliError, unknown_name
+
+Samples = NDArray[np.float32]
+
+MODEL_RATE = 16_000
+MAX_WINDOW = 16_384
+HANN_POWERS = {"hann": 1.0, "sqrt-hann": 0.5, "rectangular": 0.0}
+
+
+@dataclass(frozen=True)
+class Framing:
+    window: int = 512
+    hop: int = 256
+    taper: str = "sqrt-hann"
+
+    def __post_init__(self) -> None:
+        if self.taper not in HANN_POWERS:
+            raise unknown_name("taper", self.taper, HANN_POWERS)
+        if not 0 < self.hop <= self.window <= MAX_WINDOW or self.window % self.hop:
+            raise SecliError(f"the window must be a whole number of hops, at most {MAX_WINDOW}")
+        if self.hop == self.window and self.taper != "rectangular":
+            raise SecliError("frames that do not overlap need the rectangular taper")
+
+    @property
+    def bins(self) -> int:
+        return self.window // 2 + 1
+
+    @property
+    def overlap(self) -> int:
+        """Samples that neighbouring frames share."""
+        return self.window - self.hop
+
+    def frame_count(self, samples: int) -> int:
+        """How many frames touch a recording of this length."""
+        return -(-(samples + self.overlap) // self.hop)
+
+    def analysis_window(self) -> Samples:
+        hann = np.hanning(self.window + 1)[:-1]
+        return (hann ** HANN_POWERS[self.taper]).astype(np.float32)
+
+    def synthesis_window(self) -> Samples:
+        """The window with which overlap-add undoes the analysis exactly."""
+        hops = self.analysis_window().reshape(-1, self.hop)
+        return (hops / np.square(hops).sum(axis=0)).ravel().astype(np.float32)

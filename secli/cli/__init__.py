@@ -1,0 +1,77 @@
+"""The `secli` command. Each subcommand is a module that imports its heavy parts only when run."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from secli import __version__
+from secli.errors import SecliError, describe
+
+COMMANDS = (
+    "enhance",
+    "stream",
+    "models",
+    "measure-latency",
+    "prepare-data",
+    "train",
+    "export",
+    "search",
+    "score",
+    "report",
+)
+_EXTRA_OF_PACKAGE = {
+    **dict.fromkeys(("torch", "tomli_w"), "train"),
+    **dict.fromkeys(("pesq", "pystoi", "speechmos", "threadpoolctl"), "score"),
+    **dict.fromkeys(("matplotlib", "jinja2"), "report"),
+    **dict.fromkeys(("onnx", "onnxruntime"), "onnx"),
+    **dict.fromkeys(("pydantic", "scipy"), "data"),
+    "skimage": "video",
+}
+_EXTRA_OF_COMMAND = {"train": "train", "search": "video", "score": "score"}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"secli.cli.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (SecliError, OSError) as error:
+            message = describe(error)
+        except ModuleNotFoundError as error:
+            package = str(error.name).partition(".")[0]
+            if package not in _EXTRA_OF_PACKAGE:
+                raise
+            extra = _EXTRA_OF_COMMAND.get(str(ctx.invoked_subcommand), _EXTRA_OF_PACKAGE[package])
+            message = f'this needs {package}; in secli\'s folder, run: pip install ".[{extra}]"'
+        from secli.console import say
+
+        say(f"secli: {message}")
+        ctx.exit(1)
+
+
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+    epilog="\b\nExample:\n  secli enhance noisy/ -o enhanced/",
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Take the noise out of speech.
+
+    Commands write records as JSON Lines to stdout, and read them from a manifest or from '-'.
+    """
+    # Parallel work is split by file; OpenBLAS's idle threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

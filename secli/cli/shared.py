@@ -1,0 +1,70 @@
+"""The options and the output that commands have in common."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from secli.errors import SecliError
+from secli.manifest import Record, format_record
+
+PATH = click.Path(path_type=Path, readable=False)
+_TERMINAL_ROWS = 40
+
+model_option = click.option(
+    "-m", "--model", default="default", help="A shipped model's name, or a model file."
+)
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), help="Jobs at once.  [default: all cores]"
+)
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+
+
+def example(*lines: str) -> str:
+    """The epilog of a command's help."""
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise SecliError(f"{path} exists; --overwrite replaces it")
+
+
+def emit(records: Iterable[Record], columns: Iterable[str] | None = None) -> None:
+    """Write each record as it comes; on a terminal, a table of `columns` at the end."""
+    if not sys.stdout.isatty():
+        for record in records:
+            print(format_record(record), flush=True)
+        return
+    shown, hidden = [], 0
+    for record in records:
+        if len(shown) < _TERMINAL_ROWS:
+            shown.append(record)
+        else:
+            hidden += 1
+    _print_table(shown, hidden, columns)
+
+
+def _print_table(records: list[Record], hidden: int, columns: Iterable[str] | None) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from secli.console import printable
+
+    def cell(value: Any) -> Text:
+        text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+        return Text(printable(text), overflow="fold")
+
+    present = dict.fromkeys(key for record in records for key in record)
+    names = [name for name in columns or present if name in present]
+    caption = f"and {hidden:,} more; redirect the output to keep them all" if hidden else None
+    table = Table(box=None, caption=caption, caption_justify="left")
+    for name in names:
+        table.add_column(cell(name), overflow="fold")
+    for record in records:
+        table.add_row(*(cell(record.get(name)) for name in names))
+    if records:
+        Console().print(table)

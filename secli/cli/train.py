@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from secli.cli.shared import PATH, emit, example, overwrite_option
+from secli.manifest import Record
+
+_SOURCES = ("speech", "noise", "rooms", "pairs")
+
+
+@click.command(
+    epilog=example(
+        "secli train default --speech speech/ --noise noise/ --valid valid.jsonl \\",
+        "    -o run/ --minutes 30 | secli export - -o mine.secli",
+    )
+)
+@click.argument("source", metavar="PRESET_OR_TOML")
+@click.option("-o", "--output", type=PATH, required=True, help="The run's folder.")
+@click.option("--speech", type=PATH, multiple=True, help="Clean speech: a folder or manifest.")
+@click.option("--noise", type=PATH, multiple=True, help="Noise to mix with the speech.")
+@click.option("--rooms", type=PATH, multiple=True, help="Room responses.  [default: synthetic]")
+@click.option("--pairs", type=PATH, multiple=True, help="Fixed noisy and clean pairs: a manifest.")
+@click.option("--valid", type=PATH, help="Held-out pairs, which choose the best checkpoint.")
+@click.option("--steps", type=click.IntRange(min=1), help="Stop after this many steps.")
+@click.option("--minutes", type=float, help="Stop after this much training.")
+@click.option("--init", help="Start from this model, checkpoint or run.")
+@click.option("--seed", type=int, help="Decides the first weights and every example.")
+@click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change any setting.")
+@click.option("--resume", is_flag=True, help="Go on from the run's last checkpoint.")
+@overwrite_option
+def train(
+    source: str, output: Path, sets: list[str], resume: bool, overwrite: bool, **given: Any
+) -> None:
+    """Train a model, and write a record with its best checkpoint."""
+    from secli.training.config import resolve_config
+    from secli.training.loop import Trainer
+
+    data: Record = {
+        name: [path.absolute() for path in paths] for name in _SOURCES if (paths := given.pop(name))
+    }
+    if valid := given.pop("valid"):
+        data["valid"] = valid.absolute()
+    options = {name: value for name, value in given.items() if value is not None}
+    config = resolve_config(source, options | {"data": data}, sets)
+    emit([Trainer(config, output, resume, overwrite).run()])

@@ -1,0 +1,1 @@
+"""Corpora, and the mixing of speech with noise."""

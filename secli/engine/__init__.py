@@ -1,0 +1,1 @@
+"""Compiles a model file into one native function. It knows no architecture."""

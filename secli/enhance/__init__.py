@@ -1,0 +1,1 @@
+"""Running models over audio: streams, files and batches."""

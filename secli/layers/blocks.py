@@ -1,0 +1,38 @@
+"""Blocks that several architectures share."""
+
+import torch
+from torch import Tensor, nn
+
+from secli.layers.recurrence import Cell, Recurrence
+
+
+class TimeGate(nn.Module):
+    """A gain for each channel and frame, from the history of that frame's energies."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.memory = Recurrence(channels, 2 * channels, "time")
+        self.gain = nn.Linear(2 * channels, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.sigmoid(self.gain(self.memory(x.square().mean(-2, keepdim=True))))
+
+
+class DualPath(nn.Module):
+    """A residual recurrence along the bands, then one along time."""
+
+    def __init__(self, bands: int, channels: int, cell: Cell, groups: int) -> None:
+        super().__init__()
+        self.along_bands, self.along_time = (
+            nn.Sequential(
+                Recurrence(channels, channels, along, cell, groups),
+                nn.Linear(channels, channels),
+                nn.LayerNorm([bands, channels], eps=1e-8),
+            )
+            for along in ("bands", "time")
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.along_bands(x)
+        output: Tensor = x + self.along_time(x)
+        return output

@@ -1,0 +1,42 @@
+"""Operations that move values between frames. Axis 1 is time."""
+
+import torch
+from torch import Tensor
+
+from secli.layers.primitive import primitive
+
+_SCAN_FRAMES = 512
+
+
+@primitive
+def delay(x: Tensor, frames: int) -> Tensor:
+    """The value `frames` ago; zero before the start."""
+    zeros = x.new_zeros(x.shape[0], frames, *x.shape[2:])
+    return torch.cat([zeros, x], dim=1)[:, : x.shape[1]]
+
+
+@primitive
+def running_mean(x: Tensor, decay: float) -> Tensor:
+    """The mean of all frames so far, each weighted by decay ** age."""
+    steps = torch.arange(x.shape[1], device=x.device)
+    age = steps[:_SCAN_FRAMES, None] - steps[None, :_SCAN_FRAMES]
+    weights = torch.tril(decay ** age.clamp(min=0))
+    sums: list[Tensor] = []
+    with torch.autocast(x.device.type, enabled=False):
+        for block in x.flatten(2).float().split(_SCAN_FRAMES, dim=1):
+            count = block.shape[1]
+            carried = sums[-1][:, -1:] * decay * weights[:count, :1] if sums else 0
+            sums.append(weights[:count, :count] @ block + carried)
+    return (torch.cat(sums, dim=1) / (decay**steps).cumsum(0)[:, None]).reshape(x.shape)
+
+
+@primitive
+def decimate(x: Tensor) -> Tensor:
+    """Frames 0, 2, 4, …: what follows runs at half the frame rate."""
+    return x[:, ::2]
+
+
+@primitive
+def restore_rate(even: Tensor, odd: Tensor, like: Tensor) -> Tensor:
+    """Alternate two half-rate sequences, to as many frames as `like` has."""
+    return torch.stack([even, odd], dim=2).flatten(1, 2)[:, : like.shape[1]]

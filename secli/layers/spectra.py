@@ -1,0 +1,26 @@
+"""Arithmetic on complex values held as a last axis of (real, imaginary)."""
+
+import torch
+from torch import Tensor
+
+
+def power(spectrum: Tensor, floor: float = 1e-12) -> Tensor:
+    """Squared magnitude, without the last axis. The floor keeps gradients finite at zero."""
+    return spectrum[..., 0].square() + spectrum[..., 1].square() + floor
+
+
+def multiply(a: Tensor, b: Tensor) -> Tensor:
+    real = a[..., 0] * b[..., 0] - a[..., 1] * b[..., 1]
+    imaginary = a[..., 0] * b[..., 1] + a[..., 1] * b[..., 0]
+    return torch.stack([real, imaginary], dim=-1)
+
+
+def raise_magnitude(spectrum: Tensor, exponent: float, floor: float = 1e-12) -> Tensor:
+    """|X| ** exponent, with the phase kept."""
+    gain = (power(spectrum, floor).log() * ((exponent - 1) / 2)).exp()
+    return torch.stack([spectrum[..., 0] * gain, spectrum[..., 1] * gain], dim=-1)
+
+
+def real_mask(gain: Tensor) -> Tensor:
+    """A gain per bin as a complex mask."""
+    return torch.nn.functional.pad(gain.unsqueeze(-1), (0, 1))

@@ -1,0 +1,26 @@
+"""The short-time Fourier transform of `Framing`, differentiable. Spectra end in (bins, 2)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from secli.audio.framing import Framing
+
+
+def analyse(samples: Tensor, framing: Framing) -> Tensor:
+    """(batch, samples) to (batch, time, bins, 2)."""
+    tail = framing.frame_count(samples.shape[-1]) * framing.hop - samples.shape[-1]
+    padded = functional.pad(samples, (framing.overlap, tail))
+    window = torch.from_numpy(framing.analysis_window()).to(samples)
+    frames = padded.unfold(-1, framing.window, framing.hop) * window
+    return torch.view_as_real(torch.fft.rfft(frames))
+
+
+def synthesise(spectrum: Tensor, framing: Framing, length: int) -> Tensor:
+    """The inverse of `analyse`, for audio of `length` samples."""
+    window = torch.from_numpy(framing.synthesis_window()).to(spectrum)
+    frames = torch.fft.irfft(torch.view_as_complex(spectrum.contiguous()), framing.window) * window
+    parts = frames.split(framing.hop, dim=-1)
+    count = frames.shape[1] - len(parts) + 1
+    hops = sum(part[:, lag : lag + count] for lag, part in enumerate(reversed(parts)))
+    return torch.as_tensor(hops).flatten(1)[:, :length]

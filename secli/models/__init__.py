@@ -1,0 +1,1 @@
+"""The architectures, a file each, and their presets."""

@@ -1,0 +1,115 @@
+"""BandNet, the architecture of `default`: a small U-Net over bands around a recurrent core.
+
+It is nearly all dense products, which both train and run quickly on a CPU. Its features depend on
+neither the level of the recording nor the absolute phase of a frame.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from secli.layers.bands import mix_bands
+from secli.layers.conv import Conv
+from secli.layers.frames import delay, running_mean
+from secli.layers.recurrence import Recurrence
+from secli.layers.spectra import power, raise_magnitude
+from secli.models.config import SpectralConfig
+
+COMPRESSION = 0.3
+FEATURES = 6
+# (bands, bins in each), from low to high: resolution goes where harmonics can be told apart.
+ZONES = ((24, 3), (12, 6), (12, 15))
+ZONE_BINS = [bands * bins for bands, bins in ZONES]
+BANDS = sum(bands for bands, _ in ZONES)
+BANDS_PER_CORE_BAND = 3
+CORE_BANDS = BANDS // BANDS_PER_CORE_BAND
+LEVEL_DECAY = 0.98
+# Far below the noise of 24-bit audio, so that quiet recordings give the same features.
+POWER_FLOOR = 1e-18
+
+
+def features(spectrum: Tensor) -> list[Tensor]:
+    """Per bin: magnitude, its running mean, and the phase turn since the last frame and bin."""
+    log_power = power(spectrum, POWER_FLOOR).log()
+    magnitude, unit = (log_power * (COMPRESSION / 2)).exp(), (log_power * -0.5).exp()
+    real, imaginary = spectrum[..., 0] * unit, spectrum[..., 1] * unit
+    usual = running_mean(magnitude, LEVEL_DECAY)
+    # The frame's own share bounds the features when speech follows silence.
+    scale = 1 / (0.75 * usual + 0.25 * magnitude).mean(-1, keepdim=True)
+    magnitude = magnitude * scale
+
+    def turn(real_before: Tensor, imaginary_before: Tensor) -> list[Tensor]:
+        cosine = real * real_before + imaginary * imaginary_before
+        sine = imaginary * real_before - real * imaginary_before
+        return [cosine * magnitude, sine * magnitude]
+
+    # A hop of half a window turns every other bin by half a circle.
+    sign = 1.0 - 2.0 * (torch.arange(spectrum.shape[-2], device=spectrum.device) % 2)
+    in_time = turn(delay(real, 1) * sign, delay(imaginary, 1) * sign)
+    in_frequency = turn(*(functional.pad(part[..., :-1], (1, 0)) for part in (real, imaginary)))
+    return [2 * magnitude - 2, usual * scale - 1, *in_time, *in_frequency]
+
+
+class CoreBlock(nn.Module):
+    """Each band remembers its past; then the bands gate one another."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.time_norm, self.band_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.memory = Recurrence(width, width, "time", "lstm")
+        self.recall = nn.Linear(width, width)
+        self.gate, self.value = nn.Linear(width, width), nn.Linear(width, width)
+        self.mixing = nn.Parameter(0.5 * torch.eye(CORE_BANDS) + 0.5 / CORE_BANDS)
+        self.merge = nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.recall(self.memory(self.time_norm(x)))
+        normed = self.band_norm(x)
+        gated = functional.silu(self.gate(normed)) * mix_bands(self.value(normed), self.mixing)
+        mixed: Tensor = x + self.merge(gated)
+        return mixed
+
+
+class BandNet(nn.Module):
+    """`widths` is the channels of the outer bands, then of the core's."""
+
+    def __init__(self, config: SpectralConfig) -> None:
+        super().__init__()
+        width, core_width = config.widths
+        if config.framing.bins > sum(ZONE_BINS):
+            raise ValueError(f"the window gives more than {sum(ZONE_BINS)} bins")
+        self.embed = nn.ModuleList(nn.Linear(FEATURES * bins, width) for _, bins in ZONES)
+        self.encode, self.decode = Conv(width, width, (1, 3)), Conv(width, width, (1, 3))
+        self.down = nn.Linear(BANDS_PER_CORE_BAND * width, core_width)
+        self.position = nn.Parameter(0.1 * torch.randn(CORE_BANDS, core_width))
+        self.core = nn.Sequential(*(CoreBlock(core_width) for _ in range(config.blocks)))
+        self.core_norm = nn.LayerNorm(core_width)
+        self.up = nn.Linear(core_width, BANDS_PER_CORE_BAND * width)
+        self.skip = nn.Linear(width, width, bias=False)
+        self.heads = nn.ModuleList(nn.Linear(width, 2 * bins) for _, bins in ZONES)
+
+    def forward(self, spectrum: Tensor) -> Tensor:
+        skip = functional.silu(self._to_bands(features(spectrum)))
+        skip = skip + functional.silu(self.encode(skip))
+        core = self.down(skip.reshape(*skip.shape[:2], CORE_BANDS, -1))
+        core = core + self.position.to(core.dtype)
+        x = self.up(self.core_norm(self.core(core))).reshape(skip.shape)
+        x = functional.silu(x + self.skip(skip))
+        x = x + functional.silu(self.decode(x))
+        real, imaginary = (part[..., : spectrum.shape[-2]] for part in self._to_bins(x))
+        mask = torch.stack([1.1 * torch.sigmoid(real), 0.1 * imaginary * torch.sigmoid(real)], -1)
+        return raise_magnitude(mask, 1 / COMPRESSION)
+
+    def _to_bands(self, per_bin: list[Tensor]) -> Tensor:
+        spare = sum(ZONE_BINS) - per_bin[0].shape[-1]
+        zones = zip(*(functional.pad(x, (0, spare)).split(ZONE_BINS, -1) for x in per_bin))
+        bands = [
+            embed(torch.cat([x.unflatten(-1, shape) for x in zone], dim=-1))
+            for embed, shape, zone in zip(self.embed, ZONES, zones)
+        ]
+        return torch.cat(bands, dim=-2)
+
+    def _to_bins(self, x: Tensor) -> list[Tensor]:
+        zones = x.split([bands for bands, _ in ZONES], dim=-2)
+        halves = zip(*(head(zone).float().chunk(2, -1) for head, zone in zip(self.heads, zones)))
+        return [torch.cat([zone.flatten(-2) for zone in half], dim=-1) for half in halves]

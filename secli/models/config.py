@@ -1,0 +1,29 @@
+"""What a model's configuration may hold."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+
+from secli.audio.framing import Framing
+from secli.models.halo import Reduction, Restoration
+from secli.settings import Settings
+
+
+class HaloConfig(Settings):
+    reduction: Reduction = "gated"
+    restoration: Restoration = "gated"
+
+
+class SpectralConfig(Settings):
+    architecture: str
+    widths: tuple[PositiveInt, ...]
+    blocks: PositiveInt = 2
+    window: int = 512
+    hop: int = 256
+    taper: str = "sqrt-hann"
+    future_share: Annotated[float, Field(ge=0, le=1)] = 0
+    halo: HaloConfig | None = None
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.window, self.hop, self.taper)

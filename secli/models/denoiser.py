@@ -1,0 +1,67 @@
+"""A whole model, waveform to waveform, built from its configuration."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from torch import Tensor, nn
+
+from secli.errors import SecliError, unknown_name
+from secli.layers.conv import Conv
+from secli.layers.spectra import multiply
+from secli.layers.stft import analyse, synthesise
+from secli.models.config import SpectralConfig
+from secli.models.halo import Halo
+
+# Each class takes its `SpectralConfig`, and maps a spectrum to a complex mask, or to a spectrum if
+# it sets `predicts_spectrum`.
+ARCHITECTURES = {
+    "bandnet": "bandnet.BandNet",
+    "gtcrn": "gtcrn.Gtcrn",
+    "dpcrn": "dpcrn.Dpcrn",
+    "lisennet": "lisennet.LiSenNet",
+    "ul-unas": "ul_unas.UlUnas",
+    "laco-senet": "laco_senet.LacoSeNet",
+    "primek-net": "laco_senet.PrimeKNet",
+}
+
+
+class Estimate(NamedTuple):
+    samples: Tensor
+    spectrum: Tensor | None = None
+    """As the network made it, before resynthesis."""
+
+
+class Denoiser(nn.Module):
+    def __init__(self, config: SpectralConfig) -> None:
+        super().__init__()
+        if config.architecture not in ARCHITECTURES:
+            raise unknown_name("architecture", config.architecture, ARCHITECTURES)
+        self.config, self.framing = config, config.framing
+        module, name = ARCHITECTURES[config.architecture].split(".")
+        try:
+            network = getattr(import_module(f"secli.models.{module}"), name)(config)
+        except ValueError as error:
+            raise SecliError(f"these settings do not fit {config.architecture}: {error}") from None
+        self.predicts_spectrum = getattr(network, "predicts_spectrum", False)
+        if config.halo and self.predicts_spectrum:
+            raise SecliError(f"HALO needs a backbone that makes a mask, not {config.architecture}")
+        self.network: nn.Module = Halo(network, **dict(config.halo)) if config.halo else network
+        convolutions = [layer for layer in self.modules() if isinstance(layer, Conv)]
+        if config.future_share and not any(layer.time_padding for layer in convolutions):
+            raise SecliError(f"{config.architecture} has no time convolution to look ahead with")
+        for layer in convolutions:
+            layer.look_ahead(config.future_share)
+
+    def enhance_spectrum(self, spectrum: Tensor) -> Tensor:
+        """(batch, time, bins, 2), in and out. This is the part that `export` records."""
+        output: Tensor = self.network(spectrum).float()
+        return output if self.predicts_spectrum else multiply(spectrum, output)
+
+    def forward(self, noisy: Tensor) -> Estimate:
+        spectrum = self.enhance_spectrum(analyse(noisy, self.framing))
+        return Estimate(synthesise(spectrum, self.framing, noisy.shape[-1]), spectrum)
+
+
+def build_model(config: Mapping[str, Any]) -> Denoiser:
+    return Denoiser(SpectralConfig.parse(config))

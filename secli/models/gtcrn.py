@@ -1,0 +1,77 @@
+"""GTCRN (Rong et al., 2024): grouped temporal convolutions around two dual-path blocks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from secli.layers.bands import ErbBands
+from secli.layers.blocks import DualPath, TimeGate
+from secli.layers.channels import BatchNorm, PReLU, interleave
+from secli.layers.conv import Conv
+from secli.layers.spectra import power
+from secli.models.config import SpectralConfig
+
+CORE_BANDS = 33
+DILATIONS = (1, 2, 5)
+
+
+def _normed(conv: Conv, activation: type[nn.Module] = PReLU) -> nn.Sequential:
+    return nn.Sequential(conv, BatchNorm(conv.weight.shape[0]), activation())
+
+
+class TemporalBlock(nn.Module):
+    def __init__(self, channels: int, dilation: int) -> None:
+        super().__init__()
+        half = channels // 2
+        # The paper stacks three neighbouring bands before a 1×1 layer: that is a (1, 3) kernel.
+        self.expand = _normed(Conv(half, channels, (1, 3)))
+        self.filter = _normed(Conv(channels, channels, (3, 3), dilation=dilation, groups=channels))
+        self.shrink = _normed(Conv(channels, half), nn.Identity)
+        self.gate = TimeGate(half)
+
+    def forward(self, x: Tensor) -> Tensor:
+        changed, kept = x.chunk(2, dim=-1)
+        changed = self.shrink(self.filter(self.expand(changed)))
+        return interleave(changed * self.gate(changed), kept)
+
+
+class Gtcrn(nn.Module):
+    """`widths` is the channels of the outer layers, then of the rest."""
+
+    def __init__(self, config: SpectralConfig) -> None:
+        super().__init__()
+        outer, width = config.widths
+        if config.framing.bins != ErbBands.BINS:
+            raise ValueError("the window must be 512")
+        self.erb = ErbBands()
+        self.encoder = nn.ModuleList(
+            [
+                _normed(Conv(9, outer, (1, 5), stride=2)),
+                _normed(Conv(outer, width, (1, 5), stride=2, groups=2)),
+                *(TemporalBlock(width, dilation) for dilation in DILATIONS),
+            ]
+        )
+        self.middle = nn.Sequential(
+            *(DualPath(CORE_BANDS, width, "gru", groups=2) for _ in range(config.blocks))
+        )
+        self.decoder = nn.ModuleList(
+            [
+                *(TemporalBlock(width, dilation) for dilation in reversed(DILATIONS)),
+                _normed(Conv(width, outer, (1, 5), upsample=2, groups=2)),
+                _normed(Conv(outer, 2, (1, 5), upsample=2), nn.Tanh),
+            ]
+        )
+
+    def forward(self, spectrum: Tensor) -> Tensor:
+        features = (power(spectrum).sqrt(), spectrum[..., 0], spectrum[..., 1])
+        padded = [functional.pad(self.erb.merge(feature), (1, 1)) for feature in features]
+        bands = padded[0].shape[-1] - 2
+        x = torch.stack([row[..., at : at + bands] for row in padded for at in range(3)], dim=-1)
+        skips = []
+        for layer in self.encoder:
+            x = layer(x)
+            skips.append(x)
+        x = self.middle(x)
+        for layer in self.decoder:
+            x = layer(x + skips.pop())
+        return torch.stack([self.erb.split(x[..., 0]), self.erb.split(x[..., 1])], dim=-1)

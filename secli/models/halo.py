@@ -1,0 +1,59 @@
+"""HALO (Zhao et al., 2026): runs any mask estimator at half the frame rate.
+
+Frames 2l - 1 and 2l become one; the backbone's mask for it becomes masks for 2l and 2l + 1. No
+frame waits for a later one, so latency is unchanged.
+"""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from secli.layers.frames import decimate, delay, restore_rate
+
+Reduction = Literal["gated", "fixed", "decimate"]
+Restoration = Literal["gated", "fixed", "duplicate"]
+
+_KERNELS = 5
+_GATE_WIDTH = 8
+
+
+class GatedKernels(nn.Module):
+    """Makes `frames` complex values per bin, each from its own softmax mixture of linear maps."""
+
+    def __init__(self, inputs: int, frames: int) -> None:
+        super().__init__()
+        self.kernels = nn.Linear(inputs, frames * 2 * _KERNELS)
+        self.gate = nn.Sequential(
+            nn.Linear(inputs, _GATE_WIDTH, bias=False),
+            nn.PReLU(),
+            nn.Linear(_GATE_WIDTH, frames * _KERNELS),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        candidates = self.kernels(x).split(_KERNELS, dim=-1)
+        shares = [logits.softmax(-1) for logits in self.gate(x).split(_KERNELS, dim=-1)]
+        mixed = [(part * shares[i // 2]).sum(-1) for i, part in enumerate(candidates)]
+        return torch.stack(mixed, dim=-1)
+
+
+class Halo(nn.Module):
+    def __init__(self, backbone: nn.Module, reduction: Reduction, restoration: Restoration) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.reduce = self._operator(reduction, inputs=4, frames=1)
+        self.restore = self._operator(restoration, inputs=2, frames=2)
+
+    @staticmethod
+    def _operator(kind: str, inputs: int, frames: int) -> nn.Module | None:
+        if kind == "gated":
+            return GatedKernels(inputs, frames)
+        return nn.Linear(inputs, 2 * frames) if kind == "fixed" else None
+
+    def forward(self, spectrum: Tensor) -> Tensor:
+        frames = decimate(spectrum)
+        if self.reduce is not None:
+            frames = self.reduce(torch.cat([decimate(delay(spectrum, 1)), frames], dim=-1))
+        mask = self.backbone(frames)
+        even, odd = (mask, mask) if self.restore is None else self.restore(mask).chunk(2, dim=-1)
+        return restore_rate(even, odd, spectrum)
