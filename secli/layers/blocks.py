@@ -3,7 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from secli.layers.channels import BatchNorm, PReLU
+from secli.layers.conv import Conv
 from secli.layers.recurrence import Cell, Recurrence
+
+
+def normed(conv: Conv, activation: type[nn.Module] = PReLU) -> nn.Sequential:
+    return nn.Sequential(conv, BatchNorm(conv.weight.shape[0]), activation())
 
 
 class TimeGate(nn.Module):

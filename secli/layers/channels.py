@@ -33,6 +33,23 @@ class BatchNorm(nn.BatchNorm2d):
         return batch_norm(input, self.weight, self.bias, *statistics, eps=self.eps)
 
 
+class InstanceNorm(nn.InstanceNorm2d):
+    """Needs the whole recording."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, affine=True)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+class Shuffle(nn.Module):
+    """Interleaves the two halves of the channels."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return interleave(*x.chunk(2, dim=-1))
+
+
 def interleave(even: Tensor, odd: Tensor) -> Tensor:
     """Alternate the channels of two tensors."""
     return torch.stack([even, odd], dim=-1).flatten(-2)

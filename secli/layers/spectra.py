@@ -9,6 +9,15 @@ def power(spectrum: Tensor, floor: float = 1e-12) -> Tensor:
     return spectrum[..., 0].square() + spectrum[..., 1].square() + floor
 
 
+def angle(spectrum: Tensor) -> Tensor:
+    """Phase in radians, without the last axis. Its gradient fades out near zero."""
+    if spectrum.requires_grad:
+        trust = 1 - 1e-6 / power(spectrum.detach(), 1e-6)
+        spectrum = torch.lerp(spectrum.detach(), spectrum, trust.unsqueeze(-1))
+    # The offset gives 0.0 and -0.0, on which FFT libraries disagree, the same phase.
+    return torch.atan2(spectrum[..., 1] + 1e-18, spectrum[..., 0] + 1e-12)
+
+
 def multiply(a: Tensor, b: Tensor) -> Tensor:
     real = a[..., 0] * b[..., 0] - a[..., 1] * b[..., 1]
     imaginary = a[..., 0] * b[..., 1] + a[..., 1] * b[..., 0]

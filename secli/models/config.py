@@ -27,3 +27,8 @@ class SpectralConfig(Settings):
     @property
     def framing(self) -> Framing:
         return Framing(self.window, self.hop, self.taper)
+
+    def widths_for(self, count: int) -> tuple[int, ...]:
+        if len(self.widths) != count:
+            raise ValueError(f"it takes {count} widths, not {len(self.widths)}")
+        return self.widths

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from secli.layers.bands import ErbBands
-from secli.layers.blocks import DualPath, TimeGate
-from secli.layers.channels import BatchNorm, PReLU, interleave
+from secli.layers.blocks import DualPath, TimeGate, normed
+from secli.layers.channels import interleave
 from secli.layers.conv import Conv
 from secli.layers.spectra import power
 from secli.models.config import SpectralConfig
@@ -15,18 +15,14 @@ CORE_BANDS = 33
 DILATIONS = (1, 2, 5)
 
 
-def _normed(conv: Conv, activation: type[nn.Module] = PReLU) -> nn.Sequential:
-    return nn.Sequential(conv, BatchNorm(conv.weight.shape[0]), activation())
-
-
 class TemporalBlock(nn.Module):
     def __init__(self, channels: int, dilation: int) -> None:
         super().__init__()
         half = channels // 2
         # The paper stacks three neighbouring bands before a 1×1 layer: that is a (1, 3) kernel.
-        self.expand = _normed(Conv(half, channels, (1, 3)))
-        self.filter = _normed(Conv(channels, channels, (3, 3), dilation=dilation, groups=channels))
-        self.shrink = _normed(Conv(channels, half), nn.Identity)
+        self.expand = normed(Conv(half, channels, (1, 3)))
+        self.filter = normed(Conv(channels, channels, (3, 3), dilation=dilation, groups=channels))
+        self.shrink = normed(Conv(channels, half), nn.Identity)
         self.gate = TimeGate(half)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -40,14 +36,14 @@ class Gtcrn(nn.Module):
 
     def __init__(self, config: SpectralConfig) -> None:
         super().__init__()
-        outer, width = config.widths
+        outer, width = config.widths_for(2)
         if config.framing.bins != ErbBands.BINS:
             raise ValueError("the window must be 512")
         self.erb = ErbBands()
         self.encoder = nn.ModuleList(
             [
-                _normed(Conv(9, outer, (1, 5), stride=2)),
-                _normed(Conv(outer, width, (1, 5), stride=2, groups=2)),
+                normed(Conv(9, outer, (1, 5), stride=2)),
+                normed(Conv(outer, width, (1, 5), stride=2, groups=2)),
                 *(TemporalBlock(width, dilation) for dilation in DILATIONS),
             ]
         )
@@ -57,8 +53,8 @@ class Gtcrn(nn.Module):
         self.decoder = nn.ModuleList(
             [
                 *(TemporalBlock(width, dilation) for dilation in reversed(DILATIONS)),
-                _normed(Conv(width, outer, (1, 5), upsample=2, groups=2)),
-                _normed(Conv(outer, 2, (1, 5), upsample=2), nn.Tanh),
+                normed(Conv(width, outer, (1, 5), upsample=2, groups=2)),
+                normed(Conv(outer, 2, (1, 5), upsample=2), nn.Tanh),
             ]
         )
 
