@@ -1,1 +1,5 @@
-"""Measures of speech quality."""
+"""Scores of an estimate of speech. Every function takes one channel at 16 kHz."""
+
+
+class UnscorableError(Exception):
+    """These signals have no such score. The message says why."""

@@ -1,0 +1,88 @@
+"""Records for the recordings in folders. Only their headers are read."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import soundfile
+
+from secli.audio.find import find_audio
+from secli.errors import SecliError, describe
+from secli.manifest import Record
+
+# Resampling can leave a length a sample or two out.
+_SAME_SECONDS = 2.5 / 16_000
+
+
+@dataclass
+class Listing:
+    records: list[Record] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """A line for each recording or pair that was left out."""
+
+
+def duration_seconds(path: Path) -> float:
+    try:
+        return float(soundfile.info(path).duration)
+    except soundfile.LibsndfileError as error:
+        raise SecliError(f"{path}: {error.error_string}") from None
+
+
+def named_recordings(folder: Path, name_of: Callable[[str], str] = str) -> dict[str, list[Path]]:
+    """Recordings by `name_of` their path below `folder`, less its suffix."""
+    if not folder.is_dir():
+        raise SecliError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder")
+    named: dict[str, list[Path]] = {}
+    for path in find_audio(folder):
+        stem = path.relative_to(folder).with_suffix("").as_posix()
+        # macOS and Linux spell accents differently.
+        named.setdefault(name_of(unicodedata.normalize("NFC", stem)), []).append(path.absolute())
+    if not named:
+        raise SecliError(f"{folder}: no recordings")
+    return named
+
+
+def scan_folder(folder: Path, path_field: str = "audio") -> Listing:
+    listing = Listing()
+    for name, paths in named_recordings(folder).items():
+        for path in paths:
+            identifier = name if len(paths) == 1 else name + path.suffix
+            _add(listing, identifier, {path_field: path})
+    return listing
+
+
+def pair_folders(clean: Path, noisy: Path, name_of: Callable[[str], str] = str) -> Listing:
+    sides = {"noisy": named_recordings(noisy, name_of), "clean": named_recordings(clean, name_of)}
+    if not sides["noisy"].keys() & sides["clean"].keys():
+        first = " and ".join(f"'{next(iter(sides[side]))}'" for side in ("clean", "noisy"))
+        raise SecliError(f"{clean} and {noisy} have no name in common; their first are {first}")
+    listing = Listing()
+    for name in sorted(sides["noisy"].keys() | sides["clean"].keys()):
+        found = {side: named.get(name, []) for side, named in sides.items()}
+        paths = _listed(found["noisy"] + found["clean"])
+        if missing := [side for side in found if not found[side]]:
+            listing.faults.append(f"{paths}: unpaired; no {missing[0]} recording has this name")
+        elif any(len(same_name) > 1 for same_name in found.values()):
+            listing.faults.append(f"{paths}: more than one pair by this name")
+        else:
+            _add(listing, name, {side: found[side][0] for side in found})
+    return listing
+
+
+def _add(listing: Listing, name: str, paths: Mapping[str, Path]) -> None:
+    try:
+        seconds = [duration_seconds(path) for path in paths.values()]
+    except (SecliError, OSError) as error:
+        listing.faults.append(describe(error))
+        return
+    if max(seconds) - min(seconds) > _SAME_SECONDS:
+        lengths = " and ".join(f"{length:.4f} s" for length in seconds)
+        listing.faults.append(f"{_listed(paths.values())}: unequal lengths, {lengths}")
+    else:
+        located = {side: str(path) for side, path in paths.items()}
+        listing.records.append({"id": name, **located, "seconds": round(seconds[0], 4)})
+
+
+def _listed(paths: Iterable[Path]) -> str:
+    return " and ".join(map(str, paths))

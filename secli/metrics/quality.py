@@ -1,0 +1,50 @@
+"""PESQ (ITU-T P.862), within the limits of the `pesq` package."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from pesq import PesqError, pesq
+
+from secli.audio.framing import MODEL_RATE, Samples
+from secli.metrics import UnscorableError
+
+# The ITU code writes past its table at the 51st utterance. An utterance and the gap after it take
+# at least 0.388 s, so no piece of this length can hold that many.
+LONGEST = 19 * MODEL_RATE
+_SHORTEST = MODEL_RATE // 4
+_PIECE, _LEEWAY, _PAUSE = 15 * MODEL_RATE, 2 * MODEL_RATE, MODEL_RATE // 10
+# PESQ raises every reference to one level, and would judge a long pause's faint hiss as speech.
+_SPEECHLESS_POWER = 1e-3
+_WORST = 1.0
+
+
+def perceptual_quality(clean: Samples, estimate: Samples, mode: Literal["wb", "nb"]) -> float:
+    """MOS-LQO. A long pair is cut at pauses, and its pieces with speech count by their length."""
+    if len(clean) < _SHORTEST:
+        raise UnscorableError("shorter than 0.25 s")
+    pieces = [slice(start, end) for start, end in pairwise(_cuts(clean))]
+    powers = [np.square(clean[piece]).mean() for piece in pieces]
+    floor, scores, lengths = _SPEECHLESS_POWER * np.mean(powers), [], []
+    for piece in (piece for piece, power in zip(pieces, powers) if power > floor):
+        score = pesq(MODEL_RATE, clean[piece], estimate[piece], mode, PesqError.RETURN_VALUES)
+        if np.isnan(score):  # the estimate is silent here
+            score = _WORST
+        if score > 0:
+            scores.append(score)
+            lengths.append(piece.stop - piece.start)
+    if not scores:
+        raise UnscorableError("PESQ finds no speech in the clean recording")
+    return float(np.average(scores, weights=lengths))
+
+
+def _cuts(clean: Samples) -> list[int]:
+    if len(clean) <= LONGEST:
+        return [0, len(clean)]
+    count = -(-len(clean) // _PIECE)
+    cuts = [0]
+    for number in range(1, count):
+        start = number * len(clean) // count - _LEEWAY
+        nearby = clean[start : start + 2 * _LEEWAY].reshape(-1, _PAUSE)
+        cuts.append(start + int(np.square(nearby).sum(axis=1).argmin()) * _PAUSE + _PAUSE // 2)
+    return [*cuts, len(clean)]

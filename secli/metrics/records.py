@@ -1,0 +1,108 @@
+"""The scores of records: of `enhanced`, and of the `noisy` input beside it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+from secli.audio.framing import MODEL_RATE, Samples
+from secli.data.decode import decode_mono
+from secli.errors import SecliError, describe
+from secli.manifest import Record
+from secli.metrics import UnscorableError
+from secli.metrics.alignment import line_up
+from secli.metrics.dnsmos import dnsmos
+from secli.metrics.names import DNSMOS_METRICS, METRICS, NOISY_PREFIX, REFERENCE_METRICS
+from secli.metrics.scores import Scores, require_sound
+from secli.metrics.workers import map_in_processes
+
+_SCORE_FIELDS = {"unscored", "delay_ms", *METRICS, *(NOISY_PREFIX + name for name in METRICS)}
+
+
+def score_records(
+    records: Iterable[Record], metrics: Sequence[str] | None, align: bool, jobs: int | None
+) -> Iterator[Record]:
+    """Each record again, in order. A score that is null has its reason under `unscored`."""
+    score = partial(score_record, metrics=metrics, align=align)
+    return map_in_processes(score, records, jobs, partial(_crashed, metrics=metrics))
+
+
+def score_record(record: Record, metrics: Sequence[str] | None, align: bool = False) -> Record:
+    reference = _Recording(record, "clean")
+    noisy = _Recording(record, "noisy" if "noisy" in record else "audio", reference, align)
+    # A file that `enhance` failed on must not be given its input's scores.
+    enhanced = "enhanced" in record or "error" in record
+    estimate = _Recording(record, "enhanced", reference, align) if enhanced else noisy
+    result = {key: value for key, value in record.items() if key not in _SCORE_FIELDS}
+    reasons = {}
+
+    def add(field: str, recording: _Recording, metric: str) -> None:
+        try:
+            if metric == "si_snri":
+                result[field] = recording.score("si_snr") - noisy.score("si_snr")
+            else:
+                result[field] = recording.score(metric)
+        except UnscorableError as error:
+            result[field], reasons[field] = None, str(error)
+
+    metrics = metrics or _default_metrics(record)
+    for metric in metrics:
+        add(metric, estimate, metric)
+    if enhanced and record.get("noisy"):
+        for metric in (name for name in metrics if name != "si_snri"):
+            add(NOISY_PREFIX + metric, noisy, metric)
+    if estimate.delay:
+        result["delay_ms"] = estimate.delay * 1000 / MODEL_RATE
+    return result | ({"unscored": reasons} if reasons else {})
+
+
+def _default_metrics(record: Record) -> Sequence[str]:
+    if not record.get("clean"):
+        return DNSMOS_METRICS
+    improved = record.get("noisy") and ("enhanced" in record or "error" in record)
+    return [name for name in REFERENCE_METRICS if improved or name != "si_snri"]
+
+
+def _crashed(record: Record, metrics: Sequence[str] | None) -> Record:
+    names = metrics or _default_metrics(record)
+    reasons = dict.fromkeys(names, "the scoring process crashed or ran out of memory")
+    return record | dict.fromkeys(names) | {"unscored": reasons}
+
+
+class _Recording:
+    """One field of a record, read when first needed."""
+
+    def __init__(
+        self, record: Record, field: str, reference: "_Recording | None" = None, align: bool = False
+    ) -> None:
+        self._field, self._path = field, record.get(field)
+        self._reference, self._align = reference or self, align
+        self.delay = 0
+
+    def score(self, metric: str) -> float:
+        if metric in DNSMOS_METRICS:
+            return self._dnsmos[DNSMOS_METRICS.index(metric)]
+        return float(getattr(self._scores, metric))
+
+    @cached_property
+    def _samples(self) -> Samples:
+        if not self._path:
+            raise UnscorableError(f"the record has no '{self._field.replace('audio', 'noisy')}'")
+        try:
+            samples = decode_mono(Path(self._path))
+        except (SecliError, OSError) as error:
+            raise UnscorableError(describe(error)) from None
+        require_sound(samples, f"{self._field} recording")
+        return samples
+
+    @cached_property
+    def _scores(self) -> Scores:
+        signals = self._reference._samples, self._samples
+        try:
+            clean, estimate, self.delay = line_up(*signals, shift=self._align)
+        except UnscorableError as error:
+            raise UnscorableError(f"the {self._field} recording is {error}") from None
+        return Scores(clean, estimate)
+
+    @cached_property
+    def _dnsmos(self) -> list[float]:
+        return dnsmos(self._samples)
