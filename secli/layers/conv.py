@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from secli.layers.memory import claim_slot, with_past
 from secli.layers.primitive import primitive
 
 
@@ -22,11 +23,14 @@ def convolve(
     padding: tuple[int, int],
 ) -> Tensor:
     """Keeps the number of frames. See `Conv` for the arguments."""
-    outputs, group_inputs, frames, bands = weight.shape
+    _, group_inputs, frames, bands = weight.shape
     groups = x.shape[-1] // group_inputs
     if (frames, bands, groups, stride, upsample, padding) == (1, 1, 1, 1, 1, (0, 0)):
         return functional.linear(x, weight.flatten(1), bias)
     past = (frames - 1) * dilation - future
+    remembered = 0
+    if past and (slot := claim_slot(x)):
+        x, remembered, past = with_past(x, past, slot), past, 0
     if upsample > 1:
         # A transposed convolution skips the inserted zeros instead of multiplying them.
         by_input = weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1).flip(2, 3)
@@ -34,7 +38,7 @@ def convolve(
             x.permute(0, 3, 1, 2), by_input, bias, (1, upsample), 0, 0, groups, (dilation, 1)
         ).permute(0, 2, 3, 1)
         low, high = (bands - 1 - side for side in padding)
-        return full[:, future : future + x.shape[1], low : full.shape[2] - high]
+        return full[:, future + remembered : future + x.shape[1], low : full.shape[2] - high]
     shared = min(padding)
     if past or future or padding[0] != padding[1]:
         x = functional.pad(x, (0, 0, padding[0] - shared, padding[1] - shared, past, future))
@@ -73,7 +77,7 @@ class Conv(nn.Module):
         weight = torch.empty(outputs, inputs // groups, *kernel)
         self.weight = nn.Parameter(weight.uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound)) if bias else None
-        self.stride, self.upsample, self.dilation = stride, upsample, dilation
+        self.stride, self.upsample, self.dilation, self.groups = stride, upsample, dilation, groups
         self.padding = padding or (kernel[1] // 2, kernel[1] // 2)
         self.always_causal = always_causal
         self.time_padding = (kernel[0] - 1) * dilation

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from secli.layers.memory import claim_slot, with_past
 from secli.layers.primitive import primitive
 
 _SCAN_FRAMES = 512
@@ -11,8 +12,7 @@ _SCAN_FRAMES = 512
 @primitive
 def delay(x: Tensor, frames: int) -> Tensor:
     """The value `frames` ago; zero before the start."""
-    zeros = x.new_zeros(x.shape[0], frames, *x.shape[2:])
-    return torch.cat([zeros, x], dim=1)[:, : x.shape[1]]
+    return with_past(x, frames, claim_slot(x))[:, : x.shape[1]]
 
 
 @primitive
@@ -27,7 +27,14 @@ def running_mean(x: Tensor, decay: float) -> Tensor:
             count = block.shape[1]
             carried = sums[-1][:, -1:] * decay * weights[:count, :1] if sums else 0
             sums.append(weights[:count, :count] @ block + carried)
-    return (torch.cat(sums, dim=1) / (decay**steps).cumsum(0)[:, None]).reshape(x.shape)
+    total, weight = torch.cat(sums, dim=1), (decay**steps).cumsum(0)[:, None]
+    if slot := claim_slot(x):
+        if slot.state:
+            faded = decay ** (steps[:, None] + 1)
+            total, weight = total + faded * slot.state[0], weight + faded * slot.state[1]
+        if slot.kept:
+            slot.state = (total[:, slot.kept - 1, None], weight[slot.kept - 1])
+    return (total / weight).reshape(x.shape)
 
 
 @primitive

@@ -5,6 +5,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from secli.layers.memory import claim_slot
 from secli.layers.primitive import primitive
 
 Cell = Literal["gru", "lstm"]
@@ -41,10 +42,21 @@ def recur(
         weights = [weight.to(sequence.dtype) for weight in weights]
     start = sequence.new_zeros(directions, sequence.shape[1], groups * hidden)
     options = (weights, True, 1, 0.0, torch.is_grad_enabled(), directions == 2, False)
-    if cell == "gru":
-        output = torch.gru(sequence, start, *options)[0]
+
+    def run(part: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        """The outputs, then the state after them."""
+        if not len(part):
+            return (start[:0], *state)
+        if cell == "gru":
+            return torch.gru(part, state[0] if state else start, *options)
+        return torch.lstm(part, state or (start, start), *options)
+
+    if along == "time" and (slot := claim_slot(x)):
+        first = run(sequence[: slot.kept], slot.state)
+        slot.state = first[1:]
+        output = torch.cat([first[0], run(sequence[slot.kept :], slot.state)[0]])
     else:
-        output = torch.lstm(sequence, (start, start), *options)[0]
+        output = run(sequence, ())[0]
     output = output.unflatten(-1, (directions, groups, hidden)).transpose(-2, -3)
     return output.reshape(*steps.shape[:3], -1).movedim(0, axis)
 

@@ -152,6 +152,14 @@ class LacoSeNet(nn.Module):
         scale = gain * power(spectrum, 0).sqrt() * power(direction).rsqrt()
         return torch.stack([direction[..., 0] * scale, direction[..., 1] * scale], dim=-1)
 
+    def stages(self) -> list[tuple[Callable[..., Tensor], int]]:
+        """The parts between which the paper's chunk scheme queues, each with its look-ahead."""
+        decoders = (self.mask_decoder, self.phase_decoder)
+        return [
+            (self.encode, self.encoder.lookahead_frames),
+            (self.decode, max(decoder.lookahead_frames for decoder in decoders)),
+        ]
+
     def forward(self, spectrum: Tensor) -> Tensor:
         return self.decode(spectrum, self.encode(spectrum))
 
