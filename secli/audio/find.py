@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-AUDIO_SUFFIXES = frozenset([".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif", ".caf", ".w64", ".rf64", ".au"])
+AUDIO_SUFFIXES = frozenset(
+    [".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif", ".caf", ".w64", ".rf64", ".au"]
+)
 
 
 def find_audio(folder: Path) -> list[Path]:

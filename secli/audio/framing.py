@@ -4,7 +4,8 @@ Frame t ends at sample (t + 1) * hop, and audio outside the recording is zero. E
 lies in window / hop frames, and offline and live framing are the same.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,8 @@ from secli.errors import SecliError, unknown_name
 Samples = NDArray[np.float32]
 
 MODEL_RATE = 16_000
-MAX_WINDOW = 16_384
+MAX_WINDOW = 65_536
+HOP_TOLERANCE = 0.01
 HANN_POWERS = {"hann": 1.0, "sqrt-hann": 0.5, "rectangular": 0.0}
 
 
@@ -45,6 +47,20 @@ class Framing:
         """How many frames touch a recording of this length."""
         return -(-(samples + self.overlap) // self.hop)
 
+    def at_rate(self, rate: int) -> "Framing":
+        """Frames as long in time as the model's, so that their lowest bins are the model's bins.
+
+        Where the rate gives no whole hop, a nearby one with a quick FFT is taken. The model then
+        hears speech up to 1% fast or slow, and the output is at the right speed all the same.
+        """
+        exact = self.hop * rate / MODEL_RATE
+        hop = max(1, round(exact))
+        if hop != exact:
+            slack = exact * HOP_TOLERANCE
+            near = {hop, *range(math.ceil(exact - slack), math.floor(exact + slack) + 1)}
+            hop = min(near, key=lambda size: (_slow_factor(size), abs(size - exact), size))
+        return replace(self, window=self.window // self.hop * hop, hop=hop)
+
     def analysis_window(self) -> Samples:
         hann = np.hanning(self.window + 1)[:-1]
         return (hann ** HANN_POWERS[self.taper]).astype(np.float32)
@@ -53,3 +69,8 @@ class Framing:
         """The window with which overlap-add undoes the analysis exactly."""
         hops = self.analysis_window().reshape(-1, self.hop)
         return (hops / np.square(hops).sum(axis=0)).ravel().astype(np.float32)
+
+
+def _slow_factor(size: int) -> int:
+    """What is left of `size` without the factors that an FFT is quick at."""
+    return size // math.gcd(size, (2 * 3 * 5 * 7 * 11) ** 16)

@@ -2,13 +2,8 @@
 
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from secli.audio.framing import Framing
-
-Spectra = NDArray[np.complex64]
-"""(frames, bins), of one channel."""
+from secli.audio.stft import Spectra as Spectra
 
 
 class Stream(Protocol):
