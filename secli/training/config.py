@@ -82,11 +82,11 @@ class TrainConfig(Settings):
 _OURS = {
     "steps": 50_000,
     "validate_every": 2500,
-    "data": {"seconds": 2, "batch": 16},
+    "data": {"seconds": 3, "batch": 12},
     "mixing": MIX_PRESETS["wide"] | {"level_db": (-26, -24)},
-    "loss": {"magnitude": 0.7, "complex": 0.3, "snr": 0.004, "perceptual": 0.005}
+    "loss": {"magnitude": 0.7, "complex": 0.3, "snr": 0.008, "perceptual": 0.012}
     | {"resynthesised": True},
-    "optimiser": {"kind": "muon", "rate": 3e-3, "weight_decay": 0.02, "gradient_norm": 0.1},
+    "optimiser": {"kind": "muon", "rate": 4e-3, "weight_decay": 0.03, "gradient_norm": 0.1},
     "schedule": {"warmup_steps": 100, "cooldown": 0.8},
 }
 # An epoch is 10,000 clips, or 1,250 steps. The paper's loss sums the real and imaginary errors.
