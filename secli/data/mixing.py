@@ -86,7 +86,7 @@ class Mixer:
         snr_db = None
         if rng.random() >= settings.clean:
             snr_db = rng.uniform(*settings.snr_db)
-            noisy = clean + self._noises(rng, length) * from_db(-snr_db)
+            noisy = clean + self.noises(rng, length) * from_db(-snr_db)
         if rng.random() < settings.band_limited:
             gains = effects.band_limit(rng, length // 2 + 1)
             noisy, clean = fft.irfft(fft.rfft([noisy, clean]) * gains, length)
@@ -116,7 +116,7 @@ class Mixer:
             spectrum *= self._room(rng, length)
         return _at_level(fft.irfft(spectrum, length), level)
 
-    def _noises(self, rng: np.random.Generator, length: int) -> Samples:
+    def noises(self, rng: np.random.Generator, length: int) -> Samples:
         total = self._noise(rng, length)
         while rng.random() < self.settings.more_noises:
             total += self._noise(rng, length) * from_db(rng.uniform(-15, 5))

@@ -10,6 +10,7 @@ from secli.errors import SecliError, unknown_name
 from secli.layers.conv import Conv
 from secli.layers.spectra import multiply
 from secli.layers.stft import analyse, synthesise
+from secli.models.av_config import AudioVisualConfig
 from secli.models.config import SpectralConfig
 from secli.models.halo import Halo
 
@@ -64,4 +65,8 @@ class Denoiser(nn.Module):
 
 
 def build_model(config: Mapping[str, Any]) -> Denoiser:
+    if config.get("architecture") == "av-tasnet":
+        from secli.models.av_tasnet import AvTasNet
+
+        return AvTasNet(AudioVisualConfig.parse(config))
     return Denoiser(SpectralConfig.parse(config))

@@ -39,6 +39,10 @@ class Pairs:
     def read(self, index: int, start: int, count: int) -> tuple[Samples, Samples]:
         return self.noisy.read(index, start, count), self.clean.read(index, start, count)
 
+    def other_inputs(self, index: int, length: int) -> Batch:
+        """What a model takes besides the first `length` samples of `noisy`."""
+        return {}
+
     def crop(self, rng: np.random.Generator, length: int) -> tuple[Samples, Samples]:
         index = int(np.searchsorted(self._ends, rng.integers(self._ends[-1]), side="right"))
         start = int(rng.integers(max(self.noisy.lengths[index] - length, 0) + 1))
@@ -67,3 +71,13 @@ class Examples(Dataset[Batch]):
         else:
             noisy, clean, _ = self.source.mix(rng, self.length)
         return {"noisy": torch.from_numpy(noisy), "clean": torch.from_numpy(clean)}
+
+
+def open_data(config: TrainConfig) -> tuple[Dataset[Batch], Pairs | None]:
+    """The training examples, and the validation pairs."""
+    valid = [config.data.valid] if config.data.valid else None
+    if config.video:
+        from secli.training.video_batches import VideoExamples, VideoPairs
+
+        return VideoExamples(config, config.video), VideoPairs(valid) if valid else None
+    return Examples(config), Pairs(valid) if valid else None

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from secli.data.mixing import MIX_PRESETS, MixSettings, Share
+from secli.data.talkers import VideoSettings
 from secli.errors import SecliError, unknown_name
 from secli.models.presets import PRESETS
 from secli.settings import Settings, merged
@@ -74,6 +75,8 @@ class TrainConfig(Settings):
     checkpoint_seconds: NonNegativeFloat = 60
     data: DataSettings = DataSettings()
     mixing: MixSettings = MixSettings()
+    video: VideoSettings | None = None
+    """For the audio-visual models only."""
     loss: LossWeights
     optimiser: OptimiserSettings = OptimiserSettings()
     schedule: ScheduleSettings = ScheduleSettings()
@@ -108,8 +111,19 @@ _LACO_PAPER = {
     "optimiser": {"rate": 5e-4, "betas": (0.8, 0.99), "weight_decay": 0.01, "gradient_norm": 5},
     "schedule": {"kind": "exponential", "factor": 0.99, "every": 1447},
 }
+_AVSE_PAPER = {
+    "steps": 400_000,
+    "validate_every": 2500,
+    "select_by": "si_snr",
+    "data": {"seconds": 3, "batch": 8},
+    "mixing": {"snr_db": (-5, 5)},
+    "video": {},
+    "loss": {"si_snr": 10, "zero_mean": True},
+    "optimiser": {"rate": 1e-3, "gradient_norm": 5},
+}
 _RECIPES: dict[str, Mapping[str, Any]] = {
     "bandnet": _OURS,
+    "av-tasnet": _AVSE_PAPER,
     **dict.fromkeys(("gtcrn", "dpcrn", "lisennet", "ul-unas"), _HALO_PAPER),
     **dict.fromkeys(("laco-senet", "primek-net"), _LACO_PAPER),
 }

@@ -12,7 +12,7 @@ from secli.errors import SecliError
 from secli.manifest import Record
 from secli.models.denoiser import build_model
 from secli.models.loading import load_weights, read_stored
-from secli.training.batches import Examples, Pairs
+from secli.training.batches import open_data
 from secli.training.config import TrainConfig
 from secli.training.losses import Comparison
 from secli.training.optimiser import Optimiser, rate_factor
@@ -31,8 +31,7 @@ class Trainer:
         if config.init:
             load_weights(self.model, read_stored(config.init)[1], config.init)
         self.optimiser = Optimiser(self.model, config.optimiser)
-        self.examples = Examples(config)
-        self.valid = Pairs([config.data.valid]) if config.data.valid else None
+        self.examples, self.valid = open_data(config)
         self.folder = RunFolder(folder, config)
         self.progress = self.folder.begin(self.model, self.optimiser, resume, overwrite)
 

@@ -23,7 +23,8 @@ def validate(model: Denoiser, pairs: Pairs, config: TrainConfig) -> dict[str, fl
         noisy, clean = (
             torch.tensor(x, device=device)[None] for x in pairs.read(index, 0, _LONGEST)
         )
-        estimate = model(noisy)
+        others = pairs.other_inputs(index, noisy.shape[-1])
+        estimate = model(noisy, **{name: x[None].to(device) for name, x in others.items()})
         terms = Comparison(estimate, clean, noisy, model.framing, config.loss).terms()
         scores["loss"].append(float(sum(terms.values())))
         scores["si_snr"].append(10 * float(si_snr_bels(estimate.samples, clean, zero_mean=True)))

@@ -1,0 +1,142 @@
+"""The two-stream network: Conv-TasNet, told whom to keep by the lips. It is not causal.
+
+Between the encoder and the decoder, tensors are (batch, frames, channels).
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from secli.audio.framing import Framing
+from secli.errors import SecliError
+from secli.layers.spectra import power
+from secli.layers.stft import analyse, synthesise
+from secli.models.av_config import AudioVisualConfig
+from secli.models.denoiser import Denoiser, Estimate
+from secli.models.lips import LipEncoder
+from secli.video import SAMPLES_PER_PICTURE
+
+_EPSILON = 1e-8
+
+
+class PReLU(nn.PReLU):
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(x)
+        # The same function. PyTorch's own gradient is not vectorised, and took a third of a step.
+        return torch.lerp(functional.relu(x), x, self.weight.to(x.dtype))
+
+
+class GlobalNorm(nn.Module):
+    """gLN: over all channels and frames, with a gain and an offset for each channel."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.GroupNorm(1, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _as_frames(self.norm(_as_image(x)))
+
+
+def _as_image(x: Tensor) -> Tensor:
+    """A channels-last view, for which PyTorch has its quickest kernels."""
+    return x[:, None].permute(0, 3, 1, 2)
+
+
+def _as_frames(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).squeeze(1)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, hidden: int, dilation: int) -> None:
+        super().__init__()
+        self.expand = nn.Sequential(nn.Linear(width, hidden, False), PReLU(), GlobalNorm(hidden))
+        self.taps = nn.Parameter(torch.empty(3, hidden).uniform_(-(3**-0.5), 3**-0.5))
+        self.dilation = dilation
+        self.reduce = nn.Sequential(PReLU(), GlobalNorm(hidden), nn.Linear(hidden, width, False))
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden, step = self.expand(x), self.dilation
+        kernel = self.taps.T[:, None, None]
+        filtered = functional.conv2d(
+            _as_image(hidden), kernel, None, 1, (0, step), (1, step), len(kernel)
+        )
+        output: Tensor = x + self.reduce(_as_frames(filtered))
+        return output
+
+
+class LearnedBasis(nn.Module):
+    def __init__(self, kernel: int, width: int) -> None:
+        super().__init__()
+        self.encoder = nn.Conv1d(1, width, kernel, kernel // 2, kernel // 4, bias=False)
+        self.decoder = nn.ConvTranspose1d(width, 1, kernel, kernel // 2, kernel // 4, bias=False)
+
+    def encode(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's features, and what its mask multiplies."""
+        features = functional.relu(self.encoder(noisy[:, None])).mT
+        return features, features
+
+    def decode(self, mask: Tensor, encoded: Tensor, noisy: Tensor) -> Tensor:
+        samples: Tensor = self.decoder((mask * encoded).mT)[:, 0].float()
+        # SI-SNR leaves level and sign free, so they are fitted to the input.
+        fit = (samples * noisy).sum(-1, keepdim=True)
+        return samples * fit / (samples.square().sum(-1, keepdim=True) + _EPSILON)
+
+
+class FourierBasis(nn.Module):
+    """Sees magnitudes and scales bins. Its frames can be long, so it trains many times faster."""
+
+    def __init__(self, kernel: int, width: int) -> None:
+        super().__init__()
+        self.framing = Framing(kernel, kernel // 2)
+        self.encoder = nn.Linear(self.framing.bins, width)
+        self.decoder = nn.Linear(width, self.framing.bins)
+
+    def encode(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
+        spectrum = analyse(noisy, self.framing)
+        magnitude = (power(spectrum).log() * 0.15).exp()
+        return self.encoder(magnitude - 1), spectrum
+
+    def decode(self, mask: Tensor, encoded: Tensor, noisy: Tensor) -> Tensor:
+        gains = torch.sigmoid(self.decoder(mask).float())
+        return synthesise(encoded * gains[..., None], self.framing, noisy.shape[-1])
+
+
+class AvTasNet(Denoiser):
+    causal = False
+    framing = Framing(SAMPLES_PER_PICTURE, SAMPLES_PER_PICTURE // 2)
+    """Of the spectra that losses compare and `Enhancer` hands over."""
+
+    def __init__(self, config: AudioVisualConfig) -> None:
+        nn.Module.__init__(self)
+        self.config = config  # type: ignore[assignment]
+        encoder, width = config.scaled(config.encoder), config.scaled(config.bottleneck)
+        hidden = config.scaled(config.bottleneck * config.expansion)
+        basis = LearnedBasis if config.basis == "learned" else FourierBasis
+        self.basis = basis(config.kernel, encoder)
+        self.bottleneck = nn.Sequential(nn.LayerNorm(encoder), nn.Linear(encoder, width, False))
+        self.lips = LipEncoder(config) if config.visual else None
+        self.fuse = nn.Linear(self.lips.width, width, False) if self.lips else nn.Identity()
+        dilations = [2**block for block in range(config.blocks)] * config.repeats
+        self.blocks = nn.Sequential(*(Block(width, hidden, dilation) for dilation in dilations))
+        self.mask = nn.Linear(width, encoder, False)
+
+    def enhance_spectrum(self, spectrum: Tensor, mouths: Tensor | None = None) -> Tensor:
+        noisy = synthesise(spectrum, self.framing, (spectrum.shape[1] - 1) * self.framing.hop)
+        return analyse(self(noisy, mouths).samples, self.framing)
+
+    def forward(self, noisy: Tensor, mouths: Tensor | None = None) -> Estimate:
+        """`noisy` is (batch, samples); `mouths` has a picture for every 640 samples begun."""
+        if self.lips and mouths is None:
+            raise SecliError("this model needs a video of the talker")
+        length = noisy.shape[-1]
+        noisy = functional.pad(noisy, (0, -length % SAMPLES_PER_PICTURE))
+        level = (noisy.square().mean(-1, keepdim=True) + _EPSILON**2).sqrt()
+        noisy = noisy / level
+        features, encoded = self.basis.encode(noisy)
+        x = self.bottleneck(features)
+        if self.lips:
+            seen = self.fuse(self.lips(mouths)).mT
+            x = x + functional.interpolate(seen, x.shape[1], mode="linear").mT
+        mask = functional.relu(self.mask(self.blocks(x)))
+        return Estimate((self.basis.decode(mask, encoded, noisy) * level)[:, :length])

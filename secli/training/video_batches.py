@@ -1,0 +1,76 @@
+"""Examples for the audio-visual models: sound, and the mouths that go with it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from secli.data.talkers import TalkerMixer, VideoSettings, video_records
+from secli.errors import SecliError
+from secli.training.batches import Batch, Pairs
+from secli.training.config import TrainConfig
+from secli.video import MOUTH_PIXELS, PICTURE_RATE, SAMPLES_PER_PICTURE
+from secli.video.mouths import Mouths
+from secli.video.store import MouthStore
+
+
+class VideoPairs(Pairs):
+    def __init__(self, manifests: Sequence[Path]) -> None:
+        self.mouths = MouthStore([Path(record["video"]) for record in video_records(manifests)])
+        super().__init__(manifests)
+
+    def other_inputs(self, index: int, length: int) -> Batch:
+        pictures = -(-length // SAMPLES_PER_PICTURE)
+        return {"mouths": torch.from_numpy(self.mouths.read(index, 0, pictures))}
+
+
+class VideoExamples(Dataset[Batch]):
+    """Pieces start and end on picture boundaries."""
+
+    def __init__(self, config: TrainConfig, settings: VideoSettings) -> None:
+        data = config.data
+        self.seed, self.settings = config.seed, settings
+        self.pictures = max(round(data.seconds * PICTURE_RATE), 1)
+        self.source: VideoPairs | TalkerMixer
+        if data.pairs and not (data.speech or data.noise):
+            self.source = VideoPairs(data.pairs)
+            self.mouths, self.lengths = self.source.mouths, self.source.clean.lengths
+        elif data.speech and not (data.pairs or data.rooms):
+            self.source = TalkerMixer(data.speech, data.noise, config.mixing, settings)
+            self.mouths = MouthStore([Path(record["video"]) for record in self.source.records])
+            self.lengths = self.source.sound.lengths
+        else:
+            raise SecliError(
+                "this model needs either --speech, with or without --noise, or --pairs"
+            )
+        self._ends = np.cumsum(self.lengths)
+
+    def __getitem__(self, number: int) -> Batch:
+        rng = np.random.default_rng([self.seed, number])
+        index = int(np.searchsorted(self._ends, rng.integers(self._ends[-1]), side="right"))
+        spare = round(self.lengths[index] / SAMPLES_PER_PICTURE) - self.pictures
+        first = int(rng.integers(max(spare, 0) + 1))
+        start, length = first * SAMPLES_PER_PICTURE, self.pictures * SAMPLES_PER_PICTURE
+        if isinstance(self.source, TalkerMixer):
+            (noisy, clean, _), _ = self.source.mix(rng, index, start, length)
+        else:
+            pieces = self.source.read(index, start, length)
+            noisy, clean = (np.pad(piece, (0, length - len(piece))) for piece in pieces)
+        mouths = _varied(self.mouths.read(index, first, self.pictures), rng, self.settings)
+        example = {"noisy": noisy, "clean": clean, "mouths": mouths}
+        return {name: torch.from_numpy(np.ascontiguousarray(x)) for name, x in example.items()}
+
+
+def _varied(mouths: Mouths, rng: np.random.Generator, settings: VideoSettings) -> Mouths:
+    if rng.random() < settings.held:
+        first = rng.integers(len(mouths))
+        gap = mouths[first : first + rng.integers(PICTURE_RATE) + 2]
+        gap[: len(gap) // 2], gap[len(gap) // 2 :] = gap[0], gap[-1]
+    if rng.random() < settings.mirrored:
+        mouths = torch.from_numpy(mouths).flip(-1).numpy()
+    most = settings.shift_pixels
+    top, left = rng.integers(2 * most + 1, size=2)
+    padded = np.pad(mouths, ((0, 0), (most, most), (most, most)), "edge")
+    return padded[:, top : top + MOUTH_PIXELS, left : left + MOUTH_PIXELS]
