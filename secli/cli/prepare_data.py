@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from secli.cli.prepare_video import VIDEO_COMMANDS
 from secli.cli.shared import PATH, emit, example
 from secli.errors import SecliError
 
@@ -10,7 +11,9 @@ if TYPE_CHECKING:
     from secli.data.folders import Listing
 
 
-@click.group(epilog=example("secli prepare-data pairs clean/ noisy/ > pairs.jsonl"))
+@click.group(
+    commands=VIDEO_COMMANDS, epilog=example("secli prepare-data pairs clean/ noisy/ > pairs.jsonl")
+)
 def prepare_data() -> None:
     """List a folder or a corpus, or make noisy mixtures: a record for each recording."""
 

@@ -40,6 +40,11 @@ def has_pictures(path: Path) -> bool:
         return False
 
 
+def has_sound(path: Path) -> bool:
+    with _opened(path) as container:
+        return bool(container.streams.audio)
+
+
 def _ticks(path: Path, first_picture: float) -> Iterator[float]:
     """The timestamp of every 40th millisecond of decoded sound, and onwards without end.
 
