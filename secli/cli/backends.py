@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from secli.errors import SecliError
+
 if TYPE_CHECKING:
     from secli.engine.model_file import ModelFile
     from secli.enhance.network import Network
 
+BACKENDS = ("engine", "onnx", "pytorch")
 PAPER_SCHEMES = ("paper", "paper-no-ssu")
 
 scheme_option = click.option(
@@ -20,19 +23,37 @@ scheme_option = click.option(
 )
 
 
+def is_onnx(model: str | Path) -> bool:
+    return Path(model).suffix.lower() == ".onnx"
+
+
 def open_network(model: str | Path, scheme: str | None = None, chunk_frames: int = 1) -> "Network":
     """`model` is a shipped model's name or a file. Only the paper's schemes use `chunk_frames`."""
+    if is_onnx(model):
+        if scheme in PAPER_SCHEMES:
+            raise SecliError(f"{model}: the paper's scheme needs a .secli file")
+        from secli.enhance.onnx_network import OnnxNetwork
+
+        return OnnxNetwork(Path(model).read_bytes(), str(model))
     from secli.engine.model_file import read_model
     from secli.weights import find_model
 
-    return network_of(read_model(find_model(model)), scheme, chunk_frames)
+    backend = "pytorch" if scheme in PAPER_SCHEMES else "engine"
+    return network_of(read_model(find_model(model)), backend, scheme, chunk_frames)
 
 
-def network_of(model_file: "ModelFile", scheme: str | None, chunk_frames: int) -> "Network":
-    if model_file.graph is None or scheme in PAPER_SCHEMES:
+def network_of(
+    stored: "ModelFile", backend: str, scheme: str | None = None, chunk_frames: int = 1
+) -> "Network":
+    if backend == "pytorch" or stored.layers is None:
         from secli.models.streaming import torch_network
 
-        return torch_network(model_file, chunk_frames, selective=scheme != "paper-no-ssu")
+        return torch_network(stored, chunk_frames, selective=scheme != "paper-no-ssu")
+    if backend == "onnx":
+        from secli.enhance.onnx_network import OnnxNetwork
+        from secli.export.onnx_file import to_onnx
+
+        return OnnxNetwork(to_onnx(stored), stored.name)
     from secli.engine.runtime import CompiledNetwork
 
-    return CompiledNetwork(model_file)
+    return CompiledNetwork(stored)

@@ -1,0 +1,123 @@
+"""A causal frame graph as one ONNX graph, which takes a frame and the state and returns both."""
+
+from dataclasses import dataclass
+
+from onnx import GraphProto, TensorProto, ValueInfoProto, helper
+
+from secli.engine.causal import CausalGraph
+from secli.engine.graph import Node
+from secli.engine.shapes import Shape
+from secli.errors import SecliError
+from secli.export.onnx_operations import Builder
+
+
+def _port(name: str, shape: Shape) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+
+@dataclass(frozen=True)
+class _State:
+    name: str
+    shape: Shape
+
+    @property
+    def next_name(self) -> str:
+        return f"next_{self.name}"
+
+
+def onnx_graph(causal: CausalGraph, bins: int) -> GraphProto:
+    assembler = _Assembler(causal.nodes)
+    before, half_rate, after = _around_half_rate(causal.nodes)
+    assembler.add(before)
+    if half_rate:
+        assembler.add_on_even_frames(half_rate, [x for x in after if x.op == "restore_rate"])
+    assembler.add([x for x in after if x.op != "restore_rate"])
+    onnx, states = assembler.onnx, assembler.states
+    for state, value in assembler.shifted_histories(half_rate=False).items():
+        onnx("Identity", value, output=state.next_name)
+    onnx("Identity", causal.nodes[-1], output="enhanced")
+    inputs = [_port("noisy", (bins, 2)), _port("live", ())]
+    inputs += [_port(state.name, state.shape) for state in states]
+    outputs = [_port("enhanced", (bins, 2))]
+    outputs += [_port(state.next_name, state.shape) for state in states]
+    return helper.make_graph(onnx.nodes, "secli", inputs, outputs, onnx.constants)
+
+
+def _around_half_rate(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
+    """The nodes that run before those at half the frame rate, those, and the rest."""
+    later: set[Node] = set()
+    for node in nodes:
+        if node.op == "restore_rate" or not later.isdisjoint(node.inputs):
+            later.add(node)
+    if any(node.half_rate for node in later):
+        raise SecliError("ONNX export takes only one half-rate part")
+    before = [node for node in nodes if not node.half_rate and node not in later]
+    return before, [x for x in nodes if x.half_rate], [x for x in nodes if x in later]
+
+
+class _Assembler:
+    def __init__(self, nodes: list[Node]) -> None:
+        self.onnx = Builder()
+        self.states: list[_State] = []
+        depths: dict[Node, int] = {}
+        for node in nodes:
+            if node.op == "delay":
+                source = node.attrs["source"]
+                depths[source] = max(depths.get(source, 0), node.attrs["frames"])
+        # Each is newest first.
+        self._histories = {x: self._new_state((depth, *x.shape)) for x, depth in depths.items()}
+
+    def _new_state(self, shape: Shape) -> _State:
+        self.states.append(_State(f"state_{len(self.states)}", shape))
+        return self.states[-1]
+
+    def add(self, nodes: list[Node]) -> None:
+        onnx = self.onnx
+        for node in nodes:
+            if node.op in ("input", "live"):
+                onnx.names[node] = "noisy" if node.op == "input" else "live"
+            elif node.op == "delay":
+                history, age = self._histories[node.attrs["source"]], node.attrs["frames"]
+                onnx.names[node] = onnx(
+                    "Squeeze", onnx("Slice", history.name, [age - 1], [age]), [0]
+                )
+            else:
+                onnx.names[node] = onnx.lower(node)
+
+    def shifted_histories(self, half_rate: bool) -> dict[_State, str]:
+        onnx, shifted = self.onnx, {}
+        for source, history in self._histories.items():
+            if source.half_rate == half_rate:
+                shifted[history] = newest = onnx("Unsqueeze", source, [0])
+                if history.shape[0] > 1:
+                    older = onnx("Slice", history.name, [0], [-1])
+                    shifted[history] = onnx("Concat", newest, older, axis=0)
+        return shifted
+
+    def add_on_even_frames(self, nodes: list[Node], exits: list[Node]) -> None:
+        """An `If`. On odd frames, `exits` give what they have held, and the state stays."""
+        onnx = self.onnx
+        outside, onnx.nodes = onnx.nodes, []
+        self.add(nodes)
+        held = [self._new_state(node.shape) for node in exits]
+        updates = self.shifted_histories(half_rate=True)
+        updates |= {state: onnx.name(node.inputs[1]) for state, node in zip(held, exits)}
+        states = [*held, *updates]
+        evens = [onnx.name(node.inputs[0]) for node in exits]
+        on_even = self._branch("even", [*evens, *updates.values()], states)
+        on_odd = self._branch("odd", [state.name for state in states], states)
+        onnx.nodes = outside
+        parity = self._new_state(())
+        onnx("Sub", 1.0, parity.name, output=parity.next_name)
+        onnx.names |= {node: f"restored_{index}" for index, node in enumerate(exits)}
+        results = [*map(onnx.name, exits), *(state.next_name for state in updates)]
+        is_even = onnx("Less", parity.name, 0.5)
+        choice = helper.make_node("If", [is_even], results, then_branch=on_even, else_branch=on_odd)
+        onnx.nodes.append(choice)
+
+    def _branch(self, name: str, values: list[str], like: list[_State]) -> GraphProto:
+        """A graph of the nodes made since the last one."""
+        onnx = self.onnx
+        outputs = [_port(onnx("Identity", x), state.shape) for x, state in zip(values, like)]
+        nodes, onnx.nodes = onnx.nodes, []
+        return helper.make_graph(nodes, name, [], outputs)
