@@ -1,3 +1,4 @@
+import math
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,6 +16,7 @@ from secli.cli.backends import (
     scheme_option,
 )
 from secli.cli.shared import emit, example
+from secli.errors import SecliError, unknown_name
 from secli.manifest import Record
 
 if TYPE_CHECKING:
@@ -75,7 +77,7 @@ def measure_latency(
     models: list[str], chunk_sizes: list[int], backends: list[str], scheme: str, seconds: float
 ) -> None:
     """Measure a model's delay and speed on one core, in a record for each chunk size."""
-    if seconds != seconds:
+    if math.isnan(seconds):
         raise click.BadParameter("nan is not a duration", param_hint="--seconds")
     if scheme in PAPER_SCHEMES and set(backends) - {"pytorch"}:
         raise click.UsageError(f"--scheme {scheme} runs only with --backend pytorch")
@@ -111,8 +113,13 @@ def _stored_or_random(model: str) -> "ModelFile":
     from secli.models.presets import PRESETS
     from secli.weights import find_model, shipped_models
 
-    if model not in PRESETS or model in shipped_models() or Path(model).is_file():
+    shipped = shipped_models()
+    if model in shipped or Path(model).is_file():
         return read_model(find_model(model))
+    if model not in PRESETS:
+        if Path(model).suffix == ".secli":
+            raise SecliError(f"{model}: no such file")
+        raise unknown_name("model or preset", model, [*shipped, *PRESETS])
     from secli.export.trace import to_model_file
     from secli.models.loading import random_model
 
