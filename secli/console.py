@@ -1,9 +1,10 @@
 """Messages and progress bars, on stderr."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 def printable(text: str) -> str:
@@ -12,10 +13,14 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    tqdm.write(printable(message), file=sys.stderr)
+    # tqdm is slow to import, and until it is imported there is no bar to write around.
+    write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print
+    write(printable(message), file=sys.stderr)
 
 
 def progress(description: str, total: float | None, unit: str, **options: Any) -> "tqdm[Any]":
     """A bar that shows only on a terminal, and only if the work takes a moment."""
+    from tqdm import tqdm
+
     defaults = {"disable": None, "delay": 0.5, "leave": False}
     return tqdm(desc=description, total=total, unit=unit, **(defaults | options))

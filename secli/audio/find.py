@@ -1,18 +1,56 @@
 """Finding the recordings in a folder."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
-AUDIO_SUFFIXES = frozenset(
-    [".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif", ".caf", ".w64", ".rf64", ".au"]
-)
+from secli.audio.formats import AUDIO_SUFFIXES
+
+
+def has_audio_suffix(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES
+
+
+def walk(folder: str, leave_out: str | None = None) -> Iterator[str | OSError]:
+    """The path below `folder` of every file, or the error of a folder that cannot be listed.
+
+    Hidden names and the folder `leave_out` are passed over. Links are followed, except those that
+    lead back up.
+    """
+    left_out = os.path.realpath(leave_out) if leave_out else None
+
+    def descend(relative: str, above: tuple[str, ...]) -> Iterator[str | OSError]:
+        try:
+            with os.scandir(os.path.join(folder, relative)) as entries:
+                listed = sorted((e.name, _is_folder(e)) for e in entries if e.name[0] != ".")
+        except OSError as error:
+            yield error
+            return
+        for name, is_folder in listed:
+            path = os.path.join(relative, name)
+            if not is_folder:
+                yield path
+                continue
+            real = os.path.realpath(os.path.join(folder, path))
+            if real != left_out and not any(Path(outer).is_relative_to(real) for outer in above):
+                yield from descend(path, (*above, real))
+
+    return descend("", (os.path.realpath(folder),))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Every recording below `folder`, sorted. Hidden files and folders are passed over."""
+    """Every recording below `folder`, sorted."""
     found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES]
-    return sorted(found)
+    for path in walk(str(folder)):
+        if isinstance(path, OSError):
+            raise path
+        if has_audio_suffix(path):
+            found.append(folder / path)
+    return found

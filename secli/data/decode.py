@@ -3,16 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from scipy.signal import resample_poly
 
 from secli.audio.framing import MODEL_RATE, Samples
-from secli.errors import SecliError
+from secli.audio.reading import open_recording
 
 
 def decode_mono(path: Path) -> Samples:
-    try:
-        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise SecliError(f"{path}: {error.error_string}") from None
-    return np.asarray(resample_poly(samples.mean(axis=1), MODEL_RATE, rate), dtype=np.float32)
+    with open_recording(Path(path)) as recording:
+        blocks = [block.mean(axis=1) for block in recording.blocks()]
+    samples = np.concatenate(blocks) if blocks else np.zeros(0, np.float32)
+    return np.asarray(resample_poly(samples, MODEL_RATE, recording.rate), dtype=np.float32)

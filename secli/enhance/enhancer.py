@@ -97,6 +97,8 @@ class Enhancer:
         else:
             cleaned = np.stack(list(self._map_channels(step, self._channels, samples.T)), axis=1)
         cleaned = cleaned[: len(self._owed)]
+        if not math.isfinite(np.vdot(cleaned, cleaned)):
+            raise SecliError("the model's output is not finite; the audio may be far too loud")
         if self._kept_share:
             cleaned += self._kept_share * (self._owed[: len(cleaned)] - cleaned)
         self._owed = self._owed[len(cleaned) :]

@@ -1,0 +1,144 @@
+"""New sound for a container: which codec, at what quality, and the packets themselves."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import OutputContainer
+
+from secli.audio.framing import Samples
+from secli.audio.pcm import Quantiser
+from secli.audio.recording import Recording
+from secli.audio.sndfile import write_sndfile
+from secli.errors import SecliError
+
+_ENCODERS = {"mp3": "libmp3lame", "opus": "libopus", "amr_nb": "libopencore_amrnb"}
+_MP3_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+# Bits a second for each channel: the least, what a lossless recording gets, and the most.
+_BIT_RATES = {
+    "libmp3lame": (0, 128_000, 320_000),
+    "aac": (64_000, 128_000, 320_000),
+    "libopus": (32_000, 96_000, 256_000),
+    "vorbis": (0, 96_000, 500_000),
+}
+# A varying rate averages less than it was allowed, and FFmpeg's encoders are not the best.
+_HEADROOM = 1.3
+_VORBIS_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")
+
+
+def encoder_like(stream: Any) -> str:
+    name: str = stream.codec_context.codec.canonical_name
+    return _ENCODERS.get(name, name)
+
+
+def bit_rate_for(encoder: str, recording: Recording, original: int | None) -> int:
+    """`original` is the bit rate of a lossy recording."""
+    if encoder not in _BIT_RATES:
+        return original or 0
+    least, usual, most = (rate * recording.channels for rate in _BIT_RATES[encoder])
+    wanted = min(max(round(original * _HEADROOM), least), most) if original else usual
+    if encoder != "libmp3lame":
+        return wanted
+    ceiling = 320 if recording.rate > 24_000 else 160 if recording.rate > 12_000 else 64
+    steps = [1_000 * step for step in _MP3_KILOBITS if step <= ceiling]
+    if original in steps:
+        return original
+    return next((step for step in steps if step >= wanted), steps[-1])
+
+
+class Encoder:
+    """Adds a stream to `output`, and gives its packets. Their times count from the first sample."""
+
+    def __init__(
+        self,
+        output: OutputContainer,
+        name: str,
+        recording: Recording,
+        layout: str,
+        bit_rate: int,
+        options: dict[str, str],
+    ) -> None:
+        try:
+            codec = av.Codec(name, "w")
+        except ValueError:
+            codec = None
+        if codec is None or codec.experimental:
+            raise SecliError(f"there is no encoder for {name}; choose another with --format")
+        self._rate, self._layout = recording.rate, layout
+        rates = sorted(codec.audio_rates or [self._rate])
+        rate = next((rate for rate in rates if rate >= self._rate), rates[-1])
+        word = _choose_word(codec, recording.depth)
+        self.stream: Any = output.add_stream(
+            name, rate, options, layout=layout, format=word, bit_rate=bit_rate
+        )
+        self.stream.codec_context.thread_count = 1
+        self.stream.codec_context.flags |= av.codec.context.Flags.bitexact
+        try:
+            self.stream.codec_context.open()
+        except av.FFmpegError:
+            audio = f"{recording.channels} channels at {rate} Hz"
+            raise SecliError(f"{name} cannot hold {audio}; choose another --format") from None
+        bits = {"u8": 8, "s16": 16, "s32": 32 if "32" in name else 24}.get(word.rstrip("p"))
+        self.quantiser = Quantiser(bits) if bits else None
+
+    def packets(self, blocks: Iterator[Samples]) -> Iterator[Any]:
+        position = 0
+        for block in filter(len, blocks):
+            words = self.quantiser.words(block) if self.quantiser else block
+            word = {"int16": "s16", "int32": "s32", "float32": "flt"}[words.dtype.name]
+            frame = av.AudioFrame(word, self._layout, len(block))
+            np.frombuffer(frame.planes[0], words.dtype, words.size)[:] = words.ravel()
+            frame.rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), position
+            position += len(block)
+            yield from self.stream.encode(frame)
+        yield from self.stream.encode(None)
+
+
+def _choose_word(codec: av.Codec, depth: str) -> str:
+    offered = {word.packed.name: word.name for word in codec.audio_formats or ()}
+    integers = ["s16", "s32"] if depth == "s16" else ["s32", "s16"]
+    exact = codec.lossless and depth.startswith("s")
+    wanted = [*integers, "flt"] if exact else ["flt", *integers]
+    return next(offered[word] for word in (*wanted, *offered) if word in offered)
+
+
+def encode_vorbis(
+    blocks: Iterator[Samples],
+    recording: Recording,
+    layout: str,
+    bit_rate: int,
+    folder: Path,
+    stack: ExitStack,
+) -> Any:
+    """A stream to copy packets from. PyAV has no usable Vorbis encoder, and libsndfile has."""
+    names = [channel.name for channel in av.AudioLayout(layout).channels]
+    order = list(range(len(names)))
+    if set(names) <= set(_VORBIS_ORDER):
+        order.sort(key=lambda index: _VORBIS_ORDER.index(names[index]))
+    settings = {"samplerate": recording.rate, "channels": recording.channels, "format": "OGG"}
+    level = _vorbis_level(bit_rate, settings)
+    file = tempfile.TemporaryFile(buffering=0, dir=folder, prefix=".secli-")  # noqa: SIM115
+    stack.enter_context(file)
+    ordered = (block[:, order] for block in blocks)
+    write_sndfile(file, ordered, {}, subtype="VORBIS", compression_level=level, **settings)
+    file.seek(0)
+    return stack.enter_context(av.open(file, "r", "ogg")).streams.audio[0]
+
+
+def _vorbis_level(bit_rate: int, settings: dict[str, Any]) -> float:
+    """The strongest compression whose nominal bit rate, which the header states, is enough."""
+    import soundfile
+
+    for level in (0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1):
+        with soundfile.SoundFile(trial := io.BytesIO(), "w", compression_level=level, **settings):
+            pass
+        header = trial.getvalue().partition(b"\x01vorbis")[2]
+        if int.from_bytes(header[13:17], "little") >= bit_rate:
+            return level
+    return 0.0

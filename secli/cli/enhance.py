@@ -1,0 +1,83 @@
+import re
+
+import click
+
+from secli.audio.formats import FORMATS
+from secli.cli.backends import open_network, scheme_option
+from secli.cli.shared import emit, example, jobs_option, model_option, overwrite_option
+
+
+def _check_limit(_: click.Context, __: click.Parameter, limit_db: float | None) -> float | None:
+    if limit_db is not None and not limit_db >= 0:
+        raise click.BadParameter("it must be 0 or more")
+    return limit_db
+
+
+def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text or "1/1")
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("it must be I/N with I from 1 to N, such as 2/8")
+    return int(match[1]), int(match[2])
+
+
+limit_option = click.option(
+    "--limit-db",
+    type=float,
+    callback=_check_limit,
+    metavar="DB",
+    help="Lower the noise by at most this much, to leave some room tone.",
+)
+
+
+@click.command(
+    epilog=example("secli enhance noisy/ -o enhanced/", "secli enhance talk.mp3 -o talk-clean.mp3")
+)
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option("-o", "--output", required=True, metavar="PATH", help="A folder, or one file.")
+@model_option
+@limit_option
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="Convert to this format.  [default: each input's own]",
+)
+@jobs_option
+@click.option("--resume", is_flag=True, help="Keep the outputs that are done, and do the rest.")
+@overwrite_option
+@click.option("--shard", callback=_parse_shard, metavar="I/N", help="Do the Ith of N equal parts.")
+@scheme_option
+@click.option(
+    "--chunk-frames", type=click.IntRange(1, 4_096), default=1, help="For the paper's schemes."
+)
+def enhance(
+    inputs: tuple[str, ...],
+    output: str,
+    model: str,
+    limit_db: float | None,
+    format: str | None,
+    jobs: int | None,
+    resume: bool,
+    overwrite: bool,
+    shard: tuple[int, int],
+    scheme: str,
+    chunk_frames: int,
+) -> None:
+    """Clean recordings, folders of them, or those of a manifest ('-' is stdin).
+
+    An output keeps its input's name, format, rate, channels, length and tags. Inputs are never
+    written to. Each recording's record is written, with the output under `enhanced`.
+    """
+    if output in ("-", ""):
+        raise click.UsageError("-o takes a file or a folder; `secli stream` writes to a pipe")
+    from secli.console import say
+    from secli.enhance.batch import Batch
+    from secli.enhance.cleaner import Cleaner
+    from secli.enhance.plan import make_plan
+
+    batch = Batch(make_plan(inputs, output, format, shard), overwrite, resume, jobs)
+    cleaner = Cleaner(open_network(model, scheme, chunk_frames), limit_db)
+    emit(batch.run(cleaner), columns=("id", "enhanced"))
+    for line in batch.tally.lines():
+        say(line)
+    if batch.tally.failed:
+        raise click.exceptions.Exit(1)
