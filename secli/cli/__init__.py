@@ -59,7 +59,7 @@ class Commands(click.Group):
         from secli.console import say
 
         say(f"secli: {message}")
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @click.group(

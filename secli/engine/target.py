@@ -1,0 +1,40 @@
+"""The CPU to compile for."""
+
+import os
+from dataclasses import dataclass
+
+from llvmlite import binding as llvm
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+
+    @staticmethod
+    def host() -> "Target":
+        """This CPU, or with SECLI_CPU=generic, the baseline of its family."""
+        if os.environ.get("SECLI_CPU") == "generic":
+            return Target(llvm.get_process_triple(), "generic", "")
+        features = llvm.get_host_cpu_features().flatten()
+        return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+    @property
+    def family(self) -> str:
+        return self.triple.partition("-")[0].replace("arm64", "aarch64")
+
+    @property
+    def lanes(self) -> int:
+        features = self.features.split(",")
+        return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
+
+    @property
+    def registers(self) -> int:
+        return 32 if self.lanes == 16 or self.family == "aarch64" else 16
+
+    def code_generator(self) -> llvm.TargetMachine:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        target = llvm.Target.from_triple(self.triple)
+        return target.create_target_machine(self.cpu, self.features, opt=2, jit=True)

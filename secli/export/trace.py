@@ -1,0 +1,89 @@
+"""Records what a PyTorch model does to a frame, as a frame graph."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from secli.engine.graph import Node, constant, spectrum_input
+from secli.engine.model_file import ModelFile, store_graph
+from secli.export.operations import KEEPS_ELEMENTS, OPERATIONS
+from secli.models.denoiser import Denoiser
+from secli.models.loading import weights_of
+
+# Sizes that show up any operation that disturbs the batch or time axis.
+_BATCH, _FRAMES = 2, 6
+
+
+def _tensors(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _tensors(item)
+
+
+class _Recorder(TorchFunctionMode):
+    def __init__(self, model: Denoiser, spectrum: Tensor) -> None:
+        super().__init__()
+        stored = model.state_dict(keep_vars=True)
+        # Tensors hash by identity, and holding them here keeps that identity unique.
+        self.nodes = {x: constant(x.detach().numpy(), name) for name, x in stored.items()}
+        self.nodes[spectrum] = spectrum_input(model.framing.bins)
+
+    def _as_nodes(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [self._as_nodes(item) for item in value]
+        if not isinstance(value, Tensor):
+            return value
+        if value not in self.nodes:
+            self.nodes[value] = constant(value.detach().numpy())
+        return self.nodes[value]
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        outputs = list(_tensors(result))
+        given = _tensors([args, list(kwargs.values())])
+        if not outputs or all(
+            x not in self.nodes or self.nodes[x].array is not None for x in given
+        ):
+            return result
+        name = func.__name__.strip("_")
+        if name in KEEPS_ELEMENTS:
+            nodes = [self.nodes[args[0]]]
+        elif name in OPERATIONS:
+            options = {key: self._as_nodes(value) for key, value in kwargs.items()}
+            recorded = OPERATIONS[name](*self._as_nodes(args), **options)
+            nodes = [recorded] if isinstance(recorded, Node) else recorded
+        else:
+            raise NotImplementedError(f"export cannot record {func.__name__}")
+        for output, made in zip(outputs, nodes, strict=True):
+            if output.shape[:2] != (_BATCH, _FRAMES // 2 if made.half_rate else _FRAMES):
+                raise NotImplementedError(f"{func.__name__} moves the batch or time axis")
+            self.nodes[output] = made.reshape(output.shape[2:])
+        return result
+
+
+@torch.no_grad()
+def trace(model: Denoiser) -> Node:
+    spectrum = torch.ones(_BATCH, _FRAMES, model.framing.bins, 2)
+    recorder = _Recorder(model.eval(), spectrum)
+    with recorder:
+        output = model.enhance_spectrum(spectrum)
+    return recorder.nodes[output]
+
+
+def to_model_file(model: Denoiser, origin: dict[str, Any]) -> ModelFile:
+    causal = all(getattr(part, "causal", True) for part in model.modules())
+    layers, constants = store_graph(trace(model)) if causal else (None, {})
+    config = model.config.model_dump(mode="json", exclude_none=True)
+    return ModelFile(config, model.framing, layers, weights_of(model) | constants, origin)
