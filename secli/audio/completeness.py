@@ -1,5 +1,7 @@
-"""What libsndfile does not say: whether a file holds as much audio as its header states."""
+"""What the decoders do not say: whether a file holds as much audio as its header states."""
 
+import math
+import os
 import re
 import struct
 from typing import BinaryIO
@@ -34,13 +36,31 @@ def log_shows_loss(log: str) -> bool:
     return any(stated > found + 8 and not is_placeholder(stated) for stated, found in sizes)
 
 
-def ogg_ending(file: BinaryIO, file_size: int) -> tuple[bool, bool]:
-    """Whether the last page is whole, and whether it is of the same stream as the first."""
+def ends_early(file: BinaryIO) -> bool:
+    """For the containers whose decoders take a file that is cut short without complaint."""
+    file_size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    start = file.read(8_192)
+    if start.startswith(b"OggS"):
+        page = _last_ogg_page(file, file_size)
+        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    if start[8:12] == b"AVI ":
+        size = int.from_bytes(start[4:8], "little")
+        return size > file_size and not is_placeholder(size)
+    if start.startswith(b"caff") and (data := re.search(rb"data(\0\0.{6})", start, re.DOTALL)):
+        return data.end() + int.from_bytes(data[1], "big") > file_size
+    if start.startswith(b"NIST_1A") and b"shorten" not in start:
+        sizes = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -\w+ (\d+)", start)
+        return 1_024 + math.prod(map(int, sizes)) > file_size
+    return False
+
+
+def ogg_is_chained(file: BinaryIO, file_size: int) -> bool:
+    """Whether the last page is of another stream than the first."""
     file.seek(14)
-    serial = file.read(4)
+    return file.read(4) != _last_ogg_page(file, file_size)[14:18]
+
+
+def _last_ogg_page(file: BinaryIO, file_size: int) -> bytes:
     file.seek(max(0, file_size - _LONGEST_OGG_PAGE))
-    page = b"".join(file.read().rpartition(b"OggS\0")[1:])
-    if len(page) < 27:
-        return False, True
-    header = 27 + page[26]
-    return len(page) >= header + sum(page[27:header]), page[14:18] == serial
+    return b"".join(file.read().rpartition(b"OggS\0")[1:])

@@ -1,21 +1,18 @@
 """New sound for a container: which codec, at what quality, and the packets themselves."""
 
-import io
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from fractions import Fraction
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
 import av
 import numpy as np
 from av.container import OutputContainer
+from numpy.typing import NDArray
 
 from secli.audio.framing import Samples
 from secli.audio.pcm import Quantiser
 from secli.audio.recording import Recording
-from secli.audio.sndfile import write_sndfile
 from secli.errors import SecliError
 
 _ENCODERS = {"mp3": "libmp3lame", "opus": "libopus", "amr_nb": "libopencore_amrnb"}
@@ -29,7 +26,7 @@ _BIT_RATES = {
 }
 # A varying rate averages less than it was allowed, and FFmpeg's encoders are not the best.
 _HEADROOM = 1.3
-_VORBIS_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")
+_WITH_LEAD_IN = {"libmp3lame", "mp2", "aac", "ac3", "eac3"}
 
 
 def encoder_like(stream: Any) -> str:
@@ -42,6 +39,8 @@ def bit_rate_for(encoder: str, recording: Recording, original: int | None) -> in
     if encoder not in _BIT_RATES:
         return original or 0
     least, usual, most = (rate * recording.channels for rate in _BIT_RATES[encoder])
+    if recording.channels > 2:  # quiet channels pull the average down
+        least = usual
     wanted = min(max(round(original * _HEADROOM), least), most) if original else usual
     if encoder != "libmp3lame":
         return wanted
@@ -87,17 +86,36 @@ class Encoder:
         bits = {"u8": 8, "s16": 16, "s32": 32 if "32" in name else 24}.get(word.rstrip("p"))
         self.quantiser = Quantiser(bits) if bits else None
 
-    def packets(self, blocks: Iterator[Samples]) -> Iterator[Any]:
-        position = 0
-        for block in filter(len, blocks):
-            words = self.quantiser.words(block) if self.quantiser else block
-            word = {"int16": "s16", "int32": "s32", "float32": "flt"}[words.dtype.name]
-            frame = av.AudioFrame(word, self._layout, len(block))
-            np.frombuffer(frame.planes[0], words.dtype, words.size)[:] = words.ravel()
-            frame.rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), position
+    def lead_in(self) -> int:
+        """The samples of silence that the encoder puts first."""
+        own = self.stream.codec_context
+        if own.name.startswith("wma"):  # its decoder skips a frame more than was put in
+            return -int(own.frame_size)
+        if own.name not in _WITH_LEAD_IN:
+            return 0
+        trial: Any = av.CodecContext.create(own.name, "w")
+        trial.rate, trial.layout, trial.format = own.rate, own.layout, own.format
+        trial.bit_rate = own.bit_rate or 0
+        silence = np.zeros((4_096, own.channels), np.float32)
+        first, *_ = *trial.encode(self._frame(silence, 0)), *trial.encode(None)
+        return round(-first.pts * first.time_base * self._rate)
+
+    def packets(self, blocks: Iterator[Samples], skip: int) -> Iterator[Any]:
+        """The first `skip` samples give way to the lead-in, so that the rest keeps its place."""
+        position = min(0, skip)
+        for block in chain([np.zeros((-position, self.stream.channels), np.float32)], blocks):
             position += len(block)
-            yield from self.stream.encode(frame)
+            if len(kept := block[max(0, len(block) - position + skip) :]):
+                words = self.quantiser.words(kept) if self.quantiser else kept
+                yield from self.stream.encode(self._frame(words, position - len(kept)))
         yield from self.stream.encode(None)
+
+    def _frame(self, words: NDArray[Any], position: int) -> av.AudioFrame:
+        word = {"int16": "s16", "int32": "s32", "float32": "flt"}[words.dtype.name]
+        frame = av.AudioFrame(word, self._layout, len(words))
+        np.frombuffer(memoryview(frame.planes[0]), words.dtype, words.size)[:] = words.ravel()
+        frame.rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), position
+        return frame
 
 
 def _choose_word(codec: av.Codec, depth: str) -> str:
@@ -106,39 +124,3 @@ def _choose_word(codec: av.Codec, depth: str) -> str:
     exact = codec.lossless and depth.startswith("s")
     wanted = [*integers, "flt"] if exact else ["flt", *integers]
     return next(offered[word] for word in (*wanted, *offered) if word in offered)
-
-
-def encode_vorbis(
-    blocks: Iterator[Samples],
-    recording: Recording,
-    layout: str,
-    bit_rate: int,
-    folder: Path,
-    stack: ExitStack,
-) -> Any:
-    """A stream to copy packets from. PyAV has no usable Vorbis encoder, and libsndfile has."""
-    names = [channel.name for channel in av.AudioLayout(layout).channels]
-    order = list(range(len(names)))
-    if set(names) <= set(_VORBIS_ORDER):
-        order.sort(key=lambda index: _VORBIS_ORDER.index(names[index]))
-    settings = {"samplerate": recording.rate, "channels": recording.channels, "format": "OGG"}
-    level = _vorbis_level(bit_rate, settings)
-    file = tempfile.TemporaryFile(buffering=0, dir=folder, prefix=".secli-")  # noqa: SIM115
-    stack.enter_context(file)
-    ordered = (block[:, order] for block in blocks)
-    write_sndfile(file, ordered, {}, subtype="VORBIS", compression_level=level, **settings)
-    file.seek(0)
-    return stack.enter_context(av.open(file, "r", "ogg")).streams.audio[0]
-
-
-def _vorbis_level(bit_rate: int, settings: dict[str, Any]) -> float:
-    """The strongest compression whose nominal bit rate, which the header states, is enough."""
-    import soundfile
-
-    for level in (0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1):
-        with soundfile.SoundFile(trial := io.BytesIO(), "w", compression_level=level, **settings):
-            pass
-        header = trial.getvalue().partition(b"\x01vorbis")[2]
-        if int.from_bytes(header[13:17], "little") >= bit_rate:
-            return level
-    return 0.0

@@ -14,7 +14,7 @@ FORMATS = {
     "wav": Format("wav", "pcm_{}le"),
     "flac": Format("flac", "flac"),
     "mp3": Format("mp3", "libmp3lame"),
-    "m4a": Format("ipod", "aac"),
+    "m4a": Format("mp4", "aac"),
     "opus": Format("ogg", "libopus"),
     "ogg": Format("ogg", "vorbis"),
     "aiff": Format("aiff", "pcm_{}be"),

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import soundfile
 
+from secli.audio.completeness import ends_early
 from secli.audio.recording import Recording, cut_short
 from secli.audio.sndfile import SndfileRecording
 from secli.errors import SecliError
@@ -34,6 +35,9 @@ def open_recording(path: Path) -> Iterator[Recording]:
 
 
 def _open(path: Path, file: BinaryIO) -> Recording:
+    if ends_early(file):
+        raise cut_short(None)
+    file.seek(0)
     start = file.read(8)
     file.seek(0)
     if _MPEG_START.match(start):

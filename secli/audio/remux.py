@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import tempfile
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -11,17 +12,18 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from secli.audio.encoders import Encoder, bit_rate_for, encode_vorbis, encoder_like
+from secli.audio.encoders import Encoder, bit_rate_for, encoder_like
 from secli.audio.formats import FORMATS
 from secli.audio.recording import Process, Recording
 from secli.audio.tags import copy_stream_tags, copy_tags, muxer_options, own_muxer, picture_tag
 from secli.audio.tracks import Track, open_container
+from secli.audio.vorbis import encode_vorbis
 from secli.errors import SecliError
 
-_MP4_MUXERS = {"mp4", "mov", "ipod", "3gp"}
+_MP4_MUXERS = {"mp4", "mov", "3gp"}
 _TIMED_MUXERS = _MP4_MUXERS | {"matroska", "webm", "mpeg", "mpegts", "flv", "asf"}
-# These cannot say where the sound starts, so the encoder's lead-in is left out instead.
-_WITHOUT_START_MARK = {"adts"}
+# These can tell a decoder to skip the encoder's lead-in.
+_MARK_THE_START = _MP4_MUXERS | {"matroska", "webm", "ogg", "mp3"}
 
 
 def remux(
@@ -58,7 +60,7 @@ class _Remuxer:
                 f"file:{target}",
                 "w",
                 self._muxer,
-                container_options=muxer_options(self._muxer, self._source, recording.rate),
+                container_options=muxer_options(self._muxer, self._source, recording.rate, format),
                 metadata_errors="surrogateescape",
             )
         except ValueError:
@@ -99,17 +101,17 @@ class _Remuxer:
         bit_rate = bit_rate_for(name, recording, _lossy_bit_rate(stream, recording.path))
         blocks = self._stack.enter_context(closing(process(recording)))
         if name == "vorbis":
-            encoded = encode_vorbis(blocks, recording, layout, bit_rate, self._folder, self._stack)
-            added = self._output.add_stream_from_template(encoded, opaque=True)
-            packets = _copied(encoded.container.demux(), {0: added})
+            file = tempfile.TemporaryFile(buffering=0, dir=self._folder, prefix=".")  # noqa: SIM115
+            self._stack.enter_context(file)
+            rate = recording.rate
+            added, packets = encode_vorbis(blocks, rate, layout, bit_rate, self._output, file)
         else:
             encoder = Encoder(self._output, name, recording, layout, bit_rate, options)
             self._encoders.append(encoder)
-            added, packets = encoder.stream, encoder.packets(blocks)
+            skip = 0 if self._muxer in _MARK_THE_START else encoder.lead_in()
+            added, packets = encoder.stream, encoder.packets(blocks, skip)
         if stream:
             copy_stream_tags(stream, added)
-        if self._muxer in _WITHOUT_START_MARK:
-            return (packet for packet in packets if packet.pts >= 0)
         has_clock = isinstance(recording, Track) and self._muxer in _TIMED_MUXERS
         return _on_the_clock(packets, recording) if has_clock else packets  # type: ignore[arg-type]
 
@@ -123,7 +125,7 @@ class _Remuxer:
             return None
         if self._format and not self._format.holds_video and not is_cover:
             return None
-        if is_cover and self._format and self._muxer not in ("mp3", "flac", "ipod", "mp4"):
+        if is_cover and self._format and self._muxer not in ("mp3", "flac", "mp4"):
             return None
         try:
             copy = self._output.add_stream_from_template(stream, opaque=True)

@@ -3,12 +3,13 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import soundfile
 
-from secli.audio.completeness import log_shows_loss, ogg_ending, wav_runs_on
+from secli.audio.completeness import log_shows_loss, ogg_is_chained, wav_runs_on
 from secli.audio.framing import Samples
 from secli.audio.recording import Recording, cut_short
 from secli.errors import SecliError
@@ -49,7 +50,8 @@ class SndfileRecording(Recording):
         known = self.sound.frames != _UNKNOWN_LENGTH
         self.seconds = self.sound.frames / self.rate if known else None
         self.runs_on = self.is_cut_short = False
-        self.suits_libsndfile = not self.subtype.startswith("MPEG")
+        # libsndfile takes the headers of a VOC file's later blocks for samples.
+        self.suits_libsndfile = not self.subtype.startswith("MPEG") and self.container != "VOC"
         self._inspect()
         file.seek(self.samples_start)
 
@@ -59,17 +61,16 @@ class SndfileRecording(Recording):
         file.seek(max(0, start - 8))
         chunk = file.read(8)
         if self.container == "OGG":
-            whole, one_stream = ogg_ending(file, file_size)
-            self.is_cut_short = not whole
             # libsndfile stops after the first of chained streams, and keeps Ogg's channel order.
-            self.suits_libsndfile = one_stream and self.channels <= 2
+            self.suits_libsndfile = not ogg_is_chained(file, file_size) and self.channels <= 2
         elif self.container in ("WAV", "WAVEX") and chunk.startswith(b"data"):
             size = int.from_bytes(chunk[4:], "big" if self.sound.endian == "BIG" else "little")
             self.runs_on = wav_runs_on(file, start, size, file_size)
             # Some writers count the header in.
             self.is_cut_short = size > file_size and not self.runs_on
         else:
-            self.runs_on = self.container == "RF64" and not self.sound.frames and file_size > start
+            unclosed = not self.sound.frames and file_size > start + 4_096
+            self.runs_on = self.container == "RF64" and unclosed
             self.is_cut_short = log_shows_loss(self.sound.extra_info)
 
     @property
@@ -105,13 +106,14 @@ class SndfileRecording(Recording):
 
 def write_sndfile(
     file: BinaryIO, blocks: Iterable[Any], tags: dict[str, str], **settings: Any
-) -> None:
-    """`file` is unbuffered and open for update; `settings` are those of `soundfile.SoundFile`."""
+) -> int:
+    """Returns the length. `file` is unbuffered and readable too; `settings` are soundfile's."""
     written = 0
     try:
         with _Sequential(file, "w", **settings) as sound:
             for name, text in tags.items():
-                setattr(sound, name, text)
+                with suppress(soundfile.LibsndfileError):  # read, but not written
+                    setattr(sound, name, text)
             for block in blocks:
                 sound.write(block)
                 written += len(block)
@@ -123,7 +125,7 @@ def write_sndfile(
         cause = getattr(error, "error_string", "a write fell short")
     else:
         if complete:
-            return
+            return written
         cause = "a write fell short"
     file.seek(0, os.SEEK_END)
     file.write(bytes(4_096))  # raises the system's own error, if that is the cause

@@ -8,7 +8,7 @@ from typing import Any
 from secli.audio.tracks import demuxer_name, open_container
 
 _MUXER_OF_DEMUXER = {"aac": "adts"}
-_MUXER_OF_BRAND = {"qt": "mov", "M4": "ipod", "3g": "3gp"}
+_MUXER_OF_BRAND = {"qt": "mov", "3g": "3gp"}
 _ABOUT_THE_ENCODING = {"major_brand", "minor_version", "compatible_brands", "encoder", "itunsmpb"}
 # FFmpeg reads a broadcast WAV's fields under one set of names, and writes them from another.
 _BROADCAST_NAMES = {
@@ -24,7 +24,7 @@ def own_muxer(source: Any, path: Path) -> str:
     demuxer = demuxer_name(source)
     if demuxer == "mov":
         brand = source.metadata.get("major_brand", "qt")
-        return "mp4" if brand.startswith("M4V") else _MUXER_OF_BRAND.get(brand[:2], "mp4")
+        return _MUXER_OF_BRAND.get(brand[:2], "mp4")
     if demuxer == "matroska":
         with open(path, "rb") as file:
             return "webm" if b"webm" in file.read(64) else "matroska"
@@ -33,15 +33,18 @@ def own_muxer(source: Any, path: Path) -> str:
     return _MUXER_OF_DEMUXER.get(demuxer, demuxer)
 
 
-def muxer_options(muxer: str, source: Any, rate: int) -> dict[str, str]:
+def muxer_options(muxer: str, source: Any, rate: int, format: str | None) -> dict[str, str]:
     tags = source.metadata if source else {}
     options = {"fflags": "+bitexact"}  # the same input then gives the same bytes
     if muxer == "wav":
         options |= {"rf64": "auto", "write_bext": str(int("time_reference" in tags))}
     elif muxer in ("aiff", "adts"):
         options["write_id3v2"] = str(int(bool(tags)))
-    elif muxer in ("mp4", "mov", "ipod", "3gp"):
+    elif muxer in ("mp4", "mov", "3gp"):
         options["movie_timescale"] = str(rate)  # the length is then exact to the sample
+        brand = "M4A " if format == "m4a" else "" if format else tags.get("major_brand", "")
+        if brand.startswith("M4"):
+            options["brand"] = brand
         if any(name.startswith("com.") for name in tags):
             options["movflags"] = "use_metadata_tags"
     return options

@@ -18,7 +18,7 @@ from secli.errors import SecliError
 _LONGEST_FRAME = 4_096
 _LENGTH_SLACK_SECONDS = 0.25
 _SMALLEST_GAP_SECONDS = 0.05
-_STATE_THEIR_LENGTH = {"mov", "matroska", "flac", "avi", "wv", "ape"}
+_STATE_THEIR_LENGTH = {"mov", "matroska", "flac", "flv", "wv", "ape"}
 
 
 def open_container(path: Path, **options: str) -> InputContainer:
@@ -135,7 +135,7 @@ class Track(Recording):
 
 def _depth(codec: Any) -> str:
     word = codec.format.packed.name
-    if not codec.codec.lossless or (codec.codec.lossy and word == "flt"):
+    if not codec.codec.lossless:
         return "s16"
     if word == "s32":
         return "s32" if "32" in codec.name else "s24"
