@@ -1,4 +1,5 @@
 import re
+from typing import Any, cast
 
 import click
 
@@ -35,6 +36,7 @@ limit_option = click.option(
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--output", required=True, metavar="PATH", help="A folder, or one file.")
 @model_option
+@click.option("--video", metavar="FILE", help="The talker's pictures, for an audio-visual model.")
 @limit_option
 @click.option(
     "--format",
@@ -53,6 +55,7 @@ def enhance(
     inputs: tuple[str, ...],
     output: str,
     model: str,
+    video: str | None,
     limit_db: float | None,
     format: str | None,
     jobs: int | None,
@@ -74,8 +77,14 @@ def enhance(
     from secli.enhance.cleaner import Cleaner
     from secli.enhance.plan import make_plan
 
-    batch = Batch(make_plan(inputs, output, format, shard), overwrite, resume, jobs)
+    batch = Batch(make_plan(inputs, output, format, shard, video), overwrite, resume, jobs)
     cleaner = Cleaner(open_network(model, scheme, chunk_frames), limit_db)
+    if getattr(cleaner.network, "needs_video", False):
+        from secli.video.cleaner import VideoCleaner
+
+        cleaner = VideoCleaner(cast(Any, cleaner.network), limit_db)
+    elif video is not None:
+        raise click.UsageError(f"--video needs an audio-visual model, and {model} is not one")
     emit(batch.run(cleaner), columns=("id", "enhanced"))
     for line in batch.tally.lines():
         say(line)

@@ -15,7 +15,7 @@ from secli.cli.backends import (
     open_network,
     scheme_option,
 )
-from secli.cli.shared import emit, example
+from secli.cli.shared import PATH, emit, example
 from secli.errors import SecliError, unknown_name
 from secli.manifest import Record
 
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 
 _COLUMNS = (
     *("model", "backend", "chunk_frames", "algorithmic_ms", "measured_delay_ms", "buffering_ms"),
-    *("median_ms", "p99_ms", "worst_ms", "rtf", "missed_deadlines"),
+    *("median_ms", "p99_ms", "worst_ms", "rtf", "mouth_rtf", "missed_deadlines"),
 )
 
 
-def _list_of(item: click.ParamType) -> Callable[..., list[Any]]:
+def _list_of(item: "click.ParamType[Any]") -> Callable[..., list[Any]]:
     def parse(ctx: click.Context, option: click.Parameter, text: str | None) -> list[Any]:
         parts = [] if text is None else text.split(",")
         return [item.convert(part.strip(), option, ctx) for part in parts]
@@ -73,10 +73,19 @@ def _list_of(item: click.ParamType) -> Callable[..., list[Any]]:
     default=5.0,
     help="Audio to time for each record.",
 )
+@click.option("--video", type=PATH, help="For audio-visual models: time mouth finding on this.")
 def measure_latency(
-    models: list[str], chunk_sizes: list[int], backends: list[str], scheme: str, seconds: float
+    models: list[str],
+    chunk_sizes: list[int],
+    backends: list[str],
+    scheme: str,
+    seconds: float,
+    video: Path | None,
 ) -> None:
-    """Measure a model's delay and speed on one core, in a record for each chunk size."""
+    """Measure a model's delay and speed on one core, in a record for each chunk size.
+
+    An audio-visual model is not causal, and gets one record, for whole clips of 3 s in PyTorch.
+    """
     if math.isnan(seconds):
         raise click.BadParameter("nan is not a duration", param_hint="--seconds")
     if scheme in PAPER_SCHEMES and set(backends) - {"pytorch"}:
@@ -88,7 +97,19 @@ def measure_latency(
 
     def records() -> Iterator[Record]:
         for model in models:
-            for backend, network_for in _networks(model, backends, scheme):
+            stored = None if is_onnx(model) else _stored_or_random(model)
+            if stored and stored.config.get("architecture") == "av-tasnet":
+                if set(backends) - {"pytorch"}:
+                    raise click.UsageError(f"{model} runs only with --backend pytorch")
+                from secli.video.timing import measure_clips
+
+                yield {
+                    "model": model,
+                    "backend": "pytorch",
+                    **measure_clips(stored, seconds, video),
+                }
+                continue
+            for backend, network_for in _networks(model, stored, backends, scheme):
                 used = "paper" if (backend, scheme) == ("pytorch", "delayed") else scheme
                 for figures in measure(model, network_for, chunk_sizes, seconds):
                     yield {"model": model, "backend": backend, "scheme": used, **figures}
@@ -97,13 +118,12 @@ def measure_latency(
 
 
 def _networks(
-    model: str, backends: list[str], scheme: str
+    model: str, stored: "ModelFile | None", backends: list[str], scheme: str
 ) -> Iterator[tuple[str, Callable[[int], "Network"]]]:
     """Each back end's name, and its network for a chunk size."""
-    if is_onnx(model):
+    if stored is None:
         yield "onnx", partial(open_network, model, scheme)
         return
-    stored = _stored_or_random(model)
     for backend in backends or ["pytorch" if scheme in PAPER_SCHEMES else "engine"]:
         yield backend, partial(network_of, stored, backend, scheme)
 

@@ -54,6 +54,7 @@ def make_plan(
     output: str,
     format: str | None = None,
     shard: tuple[int, int] = (1, 1),
+    video: str | None = None,
 ) -> Plan:
     """`inputs` are recordings, folders and manifests. `shard` is (I, N), counted from 1."""
     if _names_one_file(inputs, output):
@@ -65,6 +66,8 @@ def make_plan(
         if os.path.exists(plan.folder) and not os.path.isdir(plan.folder):
             raise SecliError(f"{output}: not a folder")
         _name_outputs(plan, [job for source in inputs for job in _jobs_of(source, plan)])
+    if video is not None:
+        _give_video(plan, video)
     _protect_inputs(plan)
     if not (plan.jobs or plan.faults):
         raise SecliError(f"no recordings in {', '.join(map(_shown, inputs))}")
@@ -159,6 +162,14 @@ def _name_outputs(plan: Plan, jobs: list[Job]) -> None:
             raise SecliError(f"{both} would both be written to {plan.target(job)}")
         first.records += job.records
     plan.jobs = list(named.values())
+
+
+def _give_video(plan: Plan, video: str) -> None:
+    if len(plan.jobs) > 1:
+        raise SecliError("--video goes with one recording; for more, a manifest names each `video`")
+    for job in plan.jobs:
+        given = job.records or ({"noisy": _absolute(job.source)},)
+        job.records = tuple(record | {"video": _absolute(video)} for record in given)
 
 
 def _protect_inputs(plan: Plan) -> None:

@@ -49,6 +49,10 @@ def to_onnx(model: ModelFile) -> bytes:
 
 def write_onnx(model: ModelFile, path: Path) -> float:
     """Returns the RMS difference between ONNX Runtime and the engine, relative to the output."""
+    if model.config.get("architecture") == "av-tasnet":
+        from secli.export.av_onnx import write_av_onnx
+
+        return write_av_onnx(model, path)
     content = to_onnx(model)
     error = _difference(OnnxNetwork(content, str(path)), CompiledNetwork(model))
     if not error <= TOLERANCE:

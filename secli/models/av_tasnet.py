@@ -73,11 +73,11 @@ class LearnedBasis(nn.Module):
 
     def encode(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
         """The network's features, and what its mask multiplies."""
-        features = functional.relu(self.encoder(noisy[:, None])).mT
+        features = functional.relu(self.encoder(noisy[:, None])).transpose(1, 2)
         return features, features
 
     def decode(self, mask: Tensor, encoded: Tensor, noisy: Tensor) -> Tensor:
-        samples: Tensor = self.decoder((mask * encoded).mT)[:, 0].float()
+        samples: Tensor = self.decoder((mask * encoded).transpose(1, 2))[:, 0].float()
         # SI-SNR leaves level and sign free, so they are fitted to the input.
         fit = (samples * noisy).sum(-1, keepdim=True)
         return samples * fit / (samples.square().sum(-1, keepdim=True) + _EPSILON)
@@ -94,12 +94,18 @@ class FourierBasis(nn.Module):
 
     def encode(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
         spectrum = analyse(noisy, self.framing)
-        magnitude = (power(spectrum).log() * 0.15).exp()
-        return self.encoder(magnitude - 1), spectrum
+        return self.features(spectrum), spectrum
 
     def decode(self, mask: Tensor, encoded: Tensor, noisy: Tensor) -> Tensor:
-        gains = torch.sigmoid(self.decoder(mask).float())
-        return synthesise(encoded * gains[..., None], self.framing, noisy.shape[-1])
+        return synthesise(encoded * self.gains(mask)[..., None], self.framing, noisy.shape[-1])
+
+    def features(self, spectrum: Tensor) -> Tensor:
+        """Of the magnitudes, compressed to |X| ** 0.3."""
+        features: Tensor = self.encoder((power(spectrum).log() * 0.15).exp() - 1)
+        return features
+
+    def gains(self, mask: Tensor) -> Tensor:
+        return torch.sigmoid(self.decoder(mask).float())
 
 
 class AvTasNet(Denoiser):
@@ -136,7 +142,7 @@ class AvTasNet(Denoiser):
         features, encoded = self.basis.encode(noisy)
         x = self.bottleneck(features)
         if self.lips:
-            seen = self.fuse(self.lips(mouths)).mT
-            x = x + functional.interpolate(seen, x.shape[1], mode="linear").mT
+            seen = self.fuse(self.lips(mouths)).transpose(1, 2)
+            x = x + functional.interpolate(seen, x.shape[1], mode="linear").transpose(1, 2)
         mask = functional.relu(self.mask(self.blocks(x)))
         return Estimate((self.basis.decode(mask, encoded, noisy) * level)[:, :length])

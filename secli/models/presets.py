@@ -21,6 +21,14 @@ _BACKBONES: dict[str, tuple[str, list[int], list[int], ModelConfig]] = {
 }
 
 
+_AV_SIZES = ("encoder", "bottleneck", "repeats", "blocks", "expansion", "visual")
+_AV_GRID = {"visual_width": 0.125, "kernel": 640, "basis": "fourier", "mouth_pooling": 3}
+
+
+def _audio_visual(*sizes: float) -> ModelConfig:
+    return {"architecture": "av-tasnet", **dict(zip(_AV_SIZES, sizes))}
+
+
 def _halo(reduction: str = "gated", restoration: str = "gated") -> ModelConfig:
     return {"halo": {"reduction": reduction, "restoration": restoration}}
 
@@ -50,6 +58,11 @@ def _presets() -> dict[str, ModelConfig]:
         "gtcrn-fixed-fixed": wide | _halo("fixed", "fixed"),
         "gtcrn-decimate-fixed": wide | _halo("decimate", "fixed"),
         "gtcrn-decimate-duplicate": wide | _halo("decimate", "duplicate"),
+        "av-baseline": _audio_visual(256, 256, 4, 8, 2.5, 256),
+        "av-searched": _audio_visual(192, 192, 3, 6, 2.0, 128),
+        "av-handcrafted": _audio_visual(256, 192, 4, 8, 2.5, 128),
+        "av-audio-only": _audio_visual(256, 192, 4, 8, 2.0, 0),
+        "av-grid": _audio_visual(160, 96, 2, 5, 2.0, 256) | _AV_GRID,
     }
 
 

@@ -19,6 +19,7 @@ from secli.engine.model_file import ModelFile
 from secli.enhance.network import Network, Spectra
 from secli.errors import SecliError
 from secli.layers.memory import Memory
+from secli.models.av_tasnet import AvTasNet
 from secli.models.denoiser import Denoiser, build_model
 from secli.models.loading import load_weights
 
@@ -32,6 +33,10 @@ Frames = tuple[Tensor, ...]
 def torch_network(stored: ModelFile, chunk_frames: int = 1, selective: bool = True) -> Network:
     model = build_model(stored.config).eval()
     load_weights(model, stored.tensors, stored.name)
+    if isinstance(model, AvTasNet):
+        from secli.video.windows import WindowedNetwork
+
+        return WindowedNetwork(model, stored.fingerprint)
     if stored.graph is None:
         return WholeNetwork(model, stored.fingerprint)
     lookahead = make_causal(stored.graph).lookahead_frames

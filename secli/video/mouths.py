@@ -36,9 +36,9 @@ def no_face(path: Path) -> SecliError:
     return SecliError(f"{path}: no face found; it must look towards the camera")
 
 
-def find_mouths(path: Path) -> Iterator[Mouths | None]:
-    """One for every 40 ms of the video's sound; None where no face shows."""
-    pictures = read_pictures(path)
+def find_mouths(path: Path, rate: float = PICTURE_RATE) -> Iterator[Mouths | None]:
+    """`rate` for each second of the video's sound; None where no face shows."""
+    pictures = read_pictures(path, rate)
     for first in pictures:
         if first is None or _is_blank(np.asarray(first)):
             yield None
