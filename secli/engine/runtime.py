@@ -26,8 +26,8 @@ def _aligned_zeros(count: int) -> Array:
 class CompiledNetwork:
     """A `Network` that runs as native code, with the GIL released."""
 
-    def __init__(self, model: ModelFile) -> None:
-        target = Target.host()
+    def __init__(self, model: ModelFile, target: Target | None = None) -> None:
+        target = target or Target.host()
         compiled = compile_cached(model, target)
         self.framing, self.fingerprint = model.framing, model.fingerprint
         self.lookahead_frames, self.state_floats = compiled.lookahead_frames, compiled.state_floats

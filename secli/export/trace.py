@@ -1,6 +1,6 @@
 """Records what a PyTorch model does to a frame, as a frame graph."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from secli.engine.model_file import ModelFile, store_graph
 from secli.export.operations import KEEPS_ELEMENTS, OPERATIONS
 from secli.models.denoiser import Denoiser
 from secli.models.loading import weights_of
+from secli.tensorfile import Tensors
 
 # Sizes that show up any operation that disturbs the batch or time axis.
 _BATCH, _FRAMES = 2, 6
@@ -26,12 +27,11 @@ def _tensors(value: Any) -> Iterator[Tensor]:
 
 
 class _Recorder(TorchFunctionMode):
-    def __init__(self, model: Denoiser, spectrum: Tensor) -> None:
+    def __init__(self, stored: Mapping[str, Tensor], spectrum: Tensor) -> None:
         super().__init__()
-        stored = model.state_dict(keep_vars=True)
         # Tensors hash by identity, and holding them here keeps that identity unique.
         self.nodes = {x: constant(x.detach().numpy(), name) for name, x in stored.items()}
-        self.nodes[spectrum] = spectrum_input(model.framing.bins)
+        self.nodes[spectrum] = spectrum_input(spectrum.shape[2])
 
     def _as_nodes(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -74,16 +74,19 @@ class _Recorder(TorchFunctionMode):
 
 
 @torch.no_grad()
-def trace(model: Denoiser) -> Node:
-    spectrum = torch.ones(_BATCH, _FRAMES, model.framing.bins, 2)
-    recorder = _Recorder(model.eval(), spectrum)
+def trace(enhance: Callable[[Tensor], Tensor], bins: int, weights: Mapping[str, Tensor]) -> Node:
+    """The graph of a function of spectra. It refers to `weights` by their names."""
+    spectrum = torch.ones(_BATCH, _FRAMES, bins, 2)
+    recorder = _Recorder(weights, spectrum)
     with recorder:
-        output = model.enhance_spectrum(spectrum)
+        output = enhance(spectrum)
     return recorder.nodes[output]
 
 
 def to_model_file(model: Denoiser, origin: dict[str, Any]) -> ModelFile:
-    causal = all(getattr(part, "causal", True) for part in model.modules())
-    layers, constants = store_graph(trace(model)) if causal else (None, {})
+    layers, constants = None, Tensors()
+    if all(getattr(part, "causal", True) for part in model.eval().modules()):
+        weights = model.state_dict(keep_vars=True)
+        layers, constants = store_graph(trace(model.enhance_spectrum, model.framing.bins, weights))
     config = model.config.model_dump(mode="json", exclude_none=True)
     return ModelFile(config, model.framing, layers, weights_of(model) | constants, origin)
