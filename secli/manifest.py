@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,36 +15,55 @@ Record = dict[str, Any]
 PATH_FIELDS = ("noisy", "clean", "enhanced", "video", "audio", "mouths", "checkpoint")
 
 
-def read_records(source: str | Path) -> Iterator[Record]:
-    """Read a manifest, or stdin for '-'. Paths come out absolute."""
-    if str(source) == "-":
-        yield from _parse(sys.stdin.buffer, "stdin", Path.cwd())
-        return
-    with open(source, "rb") as lines:
-        yield from _parse(lines, str(source), Path(source).absolute().parent)
+def read_records(source: str | Path, required: Sequence[str] = ()) -> Iterator[Record]:
+    """Read a manifest, or stdin for '-'. Paths come out absolute.
+
+    Each record must have one of the fields in `required`, if there are any.
+    """
+    path = Path(source)
+    folder = path.absolute().parent if is_stored(source) else Path.cwd()
+    with nullcontext(sys.stdin.buffer) if str(source) == "-" else path.open("rb") as lines:
+        for number, line in enumerate(lines, start=1):
+            try:
+                record = _parse(line, folder, required)
+            except ValueError as error:
+                raise SecliError(f"{source_name(source)}, line {number}: {error}") from None
+            if record is not None:
+                yield record
 
 
-def _parse(lines: Iterable[bytes], name: str, folder: Path) -> Iterator[Record]:
-    for number, line in enumerate(lines, start=1):
-        try:
-            text = line.decode("utf-8-sig")
-            if not text.strip():
-                continue
-            record = json.loads(text)
-        except UnicodeDecodeError:
-            raise SecliError(f"{name}, line {number}: not UTF-8 text") from None
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg}, column {error.colno}"
-            raise SecliError(f"{name}, line {number}: not JSON ({cause})") from None
-        if not isinstance(record, dict):
-            raise SecliError(f"{name}, line {number}: a record must be a JSON object")
-        for field in PATH_FIELDS:
-            if record.get(field) is None:
-                continue
-            if not isinstance(record[field], str):
-                raise SecliError(f"{name}, line {number}: '{field}' must be a path")
-            record[field] = os.fspath(folder / record[field])
-        yield record
+def is_stored(source: str | Path) -> bool:
+    """Whether `source` can be read again: stdin and other pipes cannot."""
+    return str(source) != "-" and not Path(source).is_fifo()
+
+
+def source_name(source: str | Path) -> str:
+    return "stdin" if str(source) == "-" else str(source)
+
+
+def _parse(line: bytes, folder: Path, required: Sequence[str]) -> Record | None:
+    try:
+        text = line.decode("utf-8-sig")
+        if not text.strip():
+            return None
+        record = json.loads(text.rstrip())
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not JSON ({error.msg}, column {error.colno})") from None
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    if not isinstance(record, dict):
+        raise ValueError("a record must be a JSON object")
+    for field in PATH_FIELDS:
+        if (path := record.get(field)) is None:
+            continue
+        if not isinstance(path, str) or not path or b"\0" in os.fsencode(path):
+            raise ValueError(f"'{field}' must be a path")
+        record[field] = os.fspath(folder / path)
+    if required and not any(record.get(field) for field in required):
+        raise ValueError(f"the record has no {' or '.join(map(repr, required))}")
+    return record
 
 
 def format_record(record: Record) -> str:

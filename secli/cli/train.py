@@ -6,8 +6,6 @@ import click
 from secli.cli.shared import PATH, emit, example, overwrite_option
 from secli.manifest import Record
 
-_SOURCES = ("speech", "noise", "rooms", "pairs")
-
 
 @click.command(
     epilog=example(
@@ -23,24 +21,40 @@ _SOURCES = ("speech", "noise", "rooms", "pairs")
 @click.option("--pairs", type=PATH, multiple=True, help="Fixed noisy and clean pairs: a manifest.")
 @click.option("--valid", type=PATH, help="Held-out pairs, which choose the best checkpoint.")
 @click.option("--steps", type=click.IntRange(min=1), help="Stop after this many steps.")
-@click.option("--minutes", type=float, help="Stop after this much training.")
-@click.option("--init", help="Start from this model, checkpoint or run.")
-@click.option("--seed", type=int, help="Decides the first weights and every example.")
+@click.option(
+    "--minutes", type=click.FloatRange(min=0, min_open=True), help="Stop after this much training."
+)
+@click.option("--init", help="Start from this model, checkpoint or run, at a lower rate.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), help="Decides the first weights and every example."
+)
 @click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change any setting.")
 @click.option("--resume", is_flag=True, help="Go on from the run's last checkpoint.")
 @overwrite_option
 def train(
     source: str, output: Path, sets: list[str], resume: bool, overwrite: bool, **given: Any
 ) -> None:
-    """Train a model, and write a record with its best checkpoint."""
-    from secli.training.config import resolve_config
-    from secli.training.loop import Trainer
+    """Train a model, and write a record with its best checkpoint.
 
-    data: Record = {
-        name: [path.absolute() for path in paths] for name in _SOURCES if (paths := given.pop(name))
-    }
+    It learns from --speech mixed with --noise, or from fixed --pairs. The run's folder keeps the
+    configuration, the log, the curves and the checkpoints. For several GPUs, start it with
+    `torchrun --nproc-per-node N -m secli train`.
+    """
+    if resume and overwrite:
+        raise click.UsageError("--resume and --overwrite exclude each other")
+    from secli.training.loop import Trainer
+    from secli.training.piped import kept_source
+    from secli.training.resolve import SOURCE_KEYS, resolve_config
+
+    data: Record = {}
+    for name in SOURCE_KEYS:
+        if paths := given.pop(name):
+            data[name] = [kept_source(path, output) for path in paths]
     if valid := given.pop("valid"):
-        data["valid"] = valid.absolute()
+        data["valid"] = kept_source(valid, output)
     options = {name: value for name, value in given.items() if value is not None}
     config = resolve_config(source, options | {"data": data}, sets)
-    emit([Trainer(config, output, resume, overwrite).run()])
+    trainer = Trainer(config, output, resume, overwrite)
+    record = trainer.run()
+    if trainer.team.leads:
+        emit([record])

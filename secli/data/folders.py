@@ -1,18 +1,18 @@
 """Records for the recordings in folders. Only their headers are read."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import soundfile
-
 from secli.audio.find import find_audio
+from secli.audio.framing import MODEL_RATE
+from secli.audio.reading import duration_seconds
 from secli.errors import SecliError, describe
 from secli.manifest import Record
 
 # Resampling can leave a length a sample or two out.
-_SAME_SECONDS = 2.5 / 16_000
+_SAME_SECONDS = 2.5 / MODEL_RATE
 
 
 @dataclass
@@ -22,11 +22,10 @@ class Listing:
     """A line for each recording or pair that was left out."""
 
 
-def duration_seconds(path: Path) -> float:
-    try:
-        return float(soundfile.info(path).duration)
-    except soundfile.LibsndfileError as error:
-        raise SecliError(f"{path}: {error.error_string}") from None
+def require_equal_lengths(paths: Sequence[Path], seconds: Sequence[float]) -> None:
+    if max(seconds) - min(seconds) > _SAME_SECONDS:
+        lengths = " and ".join(f"{length:.4f} s" for length in seconds)
+        raise SecliError(f"{_listed(paths)}: unequal lengths, {lengths}")
 
 
 def named_recordings(folder: Path, name_of: Callable[[str], str] = str) -> dict[str, list[Path]]:
@@ -73,12 +72,9 @@ def pair_folders(clean: Path, noisy: Path, name_of: Callable[[str], str] = str) 
 def _add(listing: Listing, name: str, paths: Mapping[str, Path]) -> None:
     try:
         seconds = [duration_seconds(path) for path in paths.values()]
+        require_equal_lengths(list(paths.values()), seconds)
     except (SecliError, OSError) as error:
         listing.faults.append(describe(error))
-        return
-    if max(seconds) - min(seconds) > _SAME_SECONDS:
-        lengths = " and ".join(f"{length:.4f} s" for length in seconds)
-        listing.faults.append(f"{_listed(paths.values())}: unequal lengths, {lengths}")
     else:
         located = {side: str(path) for side, path in paths.items()}
         listing.records.append({"id": name, **located, "seconds": round(seconds[0], 4)})

@@ -28,6 +28,8 @@ class MixSettings(Settings):
     """The defaults add one recorded noise to unchanged speech. Shares are probabilities."""
 
     snr_db: Range = (-5, 20)
+    exact_snr: bool = False
+    """Set the SNR against each piece of speech, not against the recordings it is cut from."""
     level_db: Range = (-36, -17)
     """RMS of the mixture, in dBFS."""
     rooms: Share = 0
@@ -71,7 +73,7 @@ class Mixture(NamedTuple):
     noisy: Samples
     clean: Samples
     snr_db: float | None
-    """Against the level of the speech's whole recordings. None for clean speech."""
+    """None for clean speech."""
 
 
 class Mixer:
@@ -79,6 +81,8 @@ class Mixer:
         self, settings: MixSettings, speech: Corpus, noise: Corpus, rooms: Corpus | None = None
     ) -> None:
         self.settings, self.speech, self.noise, self.rooms = settings, speech, noise, rooms
+        for corpus in filter(None, (speech, noise, rooms)):
+            corpus.decode()
 
     def mix(self, rng: np.random.Generator, length: int) -> Mixture:
         settings = self.settings
@@ -100,7 +104,11 @@ class Mixer:
     def _speech(self, rng: np.random.Generator, length: int) -> Samples:
         settings = self.settings
         speed = np.exp(rng.uniform(-1, 1) * settings.speed) if rng.random() < 0.6 else 1
-        piece = self.speech.piece(rng, effects.source_length(length, speed))
+        count = effects.source_length(length, speed)
+        if settings.exact_snr:
+            piece = _at_level(_audible_piece(self.speech, rng, count, loop=False), 1)
+        else:
+            piece = self.speech.piece(rng, count)
         level = rms(piece)
         if rng.random() < settings.pauses:
             start, end = np.sort(rng.uniform(-0.5, 1.3, 2)).clip(0, 1) * len(piece)
@@ -133,7 +141,7 @@ class Mixer:
             make = (noises.hiss, noises.hum, noises.clatter)[rng.choice(3, p=[0.6, 0.15, 0.25])]
             source, tilt = make(rng, length), tilt * 1.5
         else:
-            source = self._recorded_noise(rng, stretch)
+            source = _audible_piece(self.noise, rng, stretch, loop=True)
         spectrum = effects.stretched_spectrum(source, length)
         if settings.colouring:
             ripple, tilt = settings.colouring * rng.uniform(1, 7), settings.colouring * tilt
@@ -144,14 +152,6 @@ class Mixer:
         if rng.random() < settings.colouring * 0.25:
             samples *= noises.swell(rng, length)
         return _at_level(samples, 1)
-
-    def _recorded_noise(self, rng: np.random.Generator, length: int) -> Samples:
-        # Many clips are one short event, then silence, which must not be raised to full level.
-        for _ in range(20):
-            piece = self.noise.piece(rng, length, loop=True)
-            if rms(piece) > 0.1:
-                break
-        return piece
 
     def _babble(self, rng: np.random.Generator, length: int) -> Samples:
         total = np.zeros(length, np.float32)
@@ -165,10 +165,19 @@ class Mixer:
             response = synthesise_room(rng)
         else:
             store, index = self.rooms.pick(rng)
-            response = store.read(index, 0, int(store.lengths[index]))
+            response = self.rooms.read(store, index, 0, int(store.lengths[index]))
             response = response[np.abs(response).argmax() :]
         response[0] *= direct
         return np.asarray(fft.rfft(response, length))
+
+
+def _audible_piece(corpus: Corpus, rng: np.random.Generator, length: int, loop: bool) -> Samples:
+    # Many clips are one short event, then silence, which must not be raised to full level.
+    for _ in range(20):
+        piece = corpus.piece(rng, length, loop)
+        if rms(piece) > 0.1:
+            break
+    return piece
 
 
 def _at_level(samples: Samples, level: float) -> Samples:

@@ -13,14 +13,12 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from secli.enhance.threads import core_count
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WAITING_PER_JOB = 8
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def start_pool(jobs: int) -> ProcessPoolExecutor:

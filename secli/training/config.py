@@ -1,17 +1,23 @@
 """Everything that decides a training run, and each architecture's defaults."""
 
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
-from secli.data.mixing import MIX_PRESETS, MixSettings, Share
+from secli.data.mixing import MIX_PRESETS, MixSettings, Range, Share
 from secli.data.talkers import VideoSettings
-from secli.errors import SecliError, unknown_name
-from secli.models.presets import PRESETS
-from secli.settings import Settings, merged
+from secli.settings import Settings
+
+Decay = Annotated[float, Field(ge=0, lt=1)]
 
 
 class DataSettings(Settings):
@@ -22,9 +28,11 @@ class DataSettings(Settings):
     rooms: tuple[Path, ...] = ()
     pairs: tuple[Path, ...] = ()
     valid: Path | None = None
-    seconds: PositiveFloat = 2
+    seconds: Annotated[float, Field(ge=0.05, le=600)] = 2
     batch: PositiveInt = 8
     """Over all processes together."""
+    gain_db: Range = (0, 0)
+    """Applied to each example from `pairs`."""
 
 
 class LossWeights(Settings):
@@ -42,11 +50,15 @@ class LossWeights(Settings):
     zero_mean: bool = False
     """Remove each waveform's mean before `si_snr`."""
 
+    def used(self) -> dict[str, float]:
+        weights = self.model_dump(exclude={"resynthesised", "zero_mean"})
+        return {name: weight for name, weight in weights.items() if weight}
+
 
 class OptimiserSettings(Settings):
     kind: Literal["adamw", "muon"] = "adamw"
     rate: PositiveFloat = 1e-3
-    betas: tuple[Share, Share] = (0.9, 0.999)
+    betas: tuple[Decay, Decay] = (0.9, 0.999)
     weight_decay: NonNegativeFloat = 0
     gradient_norm: PositiveFloat = 5
 
@@ -67,9 +79,11 @@ class TrainConfig(Settings):
     init: str | None = None
     steps: PositiveInt | None = None
     minutes: PositiveFloat | None = None
-    seed: NonNegativeInt = 0
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    workers: NonNegativeInt | Literal["auto"] = "auto"
+    """Processes that prepare examples, for each training process."""
     validate_every: PositiveInt = 1000
     select_by: Literal["pesq", "si_snr", "loss"] = "pesq"
     checkpoint_seconds: NonNegativeFloat = 60
@@ -80,6 +94,16 @@ class TrainConfig(Settings):
     loss: LossWeights
     optimiser: OptimiserSettings = OptimiserSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if not (self.steps or self.minutes):
+            raise ValueError("training needs 'steps' or 'minutes'")
+        if not self.loss.used():
+            raise ValueError("every weight of the loss is zero")
+        if self.loss.metric and self.data.seconds < 0.25:
+            raise ValueError("loss.metric is PESQ, which needs data.seconds of 0.25 or more")
+        return self
 
 
 _OURS = {
@@ -105,7 +129,7 @@ _HALO_PAPER = {
 _LACO_PAPER = {
     "steps": 400_000,
     "validate_every": 5000,
-    "data": {"seconds": 1, "batch": 8},
+    "data": {"seconds": 1, "batch": 8, "gain_db": (-20, 10)},
     "mixing": {"level_db": (-45, -10)},
     "loss": {"magnitude": 0.9, "phase": 0.3, "complex": 0.1, "consistency": 0.05, "metric": 0.05},
     "optimiser": {"rate": 5e-4, "betas": (0.8, 0.99), "weight_decay": 0.01, "gradient_norm": 5},
@@ -121,72 +145,9 @@ _AVSE_PAPER = {
     "loss": {"si_snr": 10, "zero_mean": True},
     "optimiser": {"rate": 1e-3, "gradient_norm": 5},
 }
-_RECIPES: dict[str, Mapping[str, Any]] = {
+RECIPES: dict[str, Mapping[str, Any]] = {
     "bandnet": _OURS,
     "av-tasnet": _AVSE_PAPER,
     **dict.fromkeys(("gtcrn", "dpcrn", "lisennet", "ul-unas"), _HALO_PAPER),
     **dict.fromkeys(("laco-senet", "primek-net"), _LACO_PAPER),
 }
-
-
-def resolve_config(source: str, options: Mapping[str, Any], sets: Iterable[str]) -> TrainConfig:
-    """Later ones win: the architecture's defaults, a preset or TOML file, options, `--set`."""
-    layers = [_read_source(source), options, *map(_parse_assignment, sets)]
-    chosen: dict[str, Any] = {}
-    for layer in layers:
-        if "steps" in layer or "minutes" in layer:
-            layer = {"steps": None, "minutes": None, **layer}
-        chosen = merged(chosen, layer)
-    model = chosen.get("model")
-    if not isinstance(model, dict) or "architecture" not in model:
-        raise SecliError(f"{source}: needs a 'preset', or a [model] table with an 'architecture'")
-    if str(model["architecture"]) not in _RECIPES:
-        raise unknown_name("architecture", str(model["architecture"]), _RECIPES)
-    return TrainConfig.parse(merged(_RECIPES[model["architecture"]], chosen))
-
-
-def _preset(name: str) -> dict[str, Any]:
-    if name not in PRESETS:
-        raise unknown_name("preset", name, PRESETS)
-    return {"model": PRESETS[name]}
-
-
-def _read_source(source: str) -> dict[str, Any]:
-    path = Path(source)
-    if source in PRESETS or (path.suffix.lower() != ".toml" and not path.is_file()):
-        return _preset(source)
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise SecliError(f"{path}: not UTF-8 text") from None
-    except tomllib.TOMLDecodeError as error:
-        raise SecliError(f"{path}: {error}") from None
-    if isinstance(values.get("data"), dict):
-        values["data"] = _source_paths(values["data"], path.absolute().parent)
-    return merged(_preset(str(values.pop("preset"))), values) if "preset" in values else values
-
-
-def _source_paths(data: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Start relative paths at `folder`, and take one path for a list of one."""
-    data = dict(data)
-    for key in data.keys() & {"speech", "noise", "rooms", "pairs"}:
-        paths = data[key] if isinstance(data[key], list) else [data[key]]
-        data[key] = [folder / str(path) for path in paths]
-    if "valid" in data:
-        data["valid"] = folder / str(data["valid"])
-    return data
-
-
-def _parse_assignment(assignment: str) -> dict[str, Any]:
-    key, equals, text = assignment.partition("=")
-    if not equals:
-        raise SecliError(f"--set takes key=value, not '{assignment}'")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text
-    for part in reversed(key.strip().split(".")):
-        value = {part: value}
-    if isinstance(value.get("data"), dict):
-        value["data"] = _source_paths(value["data"], Path.cwd())
-    return dict(value)

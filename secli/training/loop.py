@@ -1,98 +1,161 @@
 """The training loop."""
 
 import time
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch.utils.data import default_collate
 
 from secli.console import progress as progress_bar
 from secli.errors import SecliError
 from secli.manifest import Record
-from secli.models.denoiser import build_model
-from secli.models.loading import load_weights, read_stored
-from secli.training.batches import open_data
+from secli.models.loading import load_weights, read_stored, weights_of
+from secli.training.batches import Batch, Data, batches, example_numbers, load_data
 from secli.training.config import TrainConfig
-from secli.training.losses import Comparison
-from secli.training.optimiser import Optimiser, rate_factor
+from secli.training.hardware import Team
+from secli.training.learner import Learner
+from secli.training.optimiser import Progress, rate_factor
 from secli.training.run_folder import RunFolder
-from secli.training.validation import validate
+from secli.training.validation import require_scorable, validate
 
 _LOG_EVERY = 50
+_FEWEST_LOG_LINES = 20
+_DRAW_SECONDS = 60
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, folder: Path, resume: bool, overwrite: bool) -> None:
-        torch.set_flush_denormal(True)
-        torch.manual_seed(config.seed)
-        self.config = config
-        self.model = build_model(config.model)
-        if config.init:
+    """Making one checks all that can be checked, and decodes the data. Only the leader writes."""
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        folder: Path,
+        resume: bool = False,
+        overwrite: bool = False,
+        data: Data | None = None,
+    ) -> None:
+        self.config, self.team, self.progress = config, Team(config), Progress()
+        self.folder, self.learner = RunFolder(folder, config), Learner(config, self.team)
+        self.model = self.learner.model
+        self._saved = self.folder.saved_state(resume, overwrite) if self.team.leads else None
+        if config.init and self.team.leads and not self._saved:
             load_weights(self.model, read_stored(config.init)[1], config.init)
-        self.optimiser = Optimiser(self.model, config.optimiser)
-        self.examples, self.valid = open_data(config)
-        self.folder = RunFolder(folder, config)
-        self.progress = self.folder.begin(self.model, self.optimiser, resume, overwrite)
+        self.data = data or load_data(config)
+        if self.data.valid is not None:
+            require_scorable(self.data.valid, config.select_by)
+
+    def run(self) -> Record:
+        """Train until the budget is spent. The record names the best checkpoint."""
+        team, folder = self.team, self.folder
+        with folder.held() if team.leads else nullcontext(), team.assembled():
+            if saved := team.gathered(self._saved)[0]:
+                self.progress = saved[0]
+                self.learner.restore(saved[1], folder.last)
+            if team.leads:
+                folder.begin(self.learner.state(), self.progress, resumed=bool(saved))
+            try:
+                with self.learner.stepping():
+                    self._train()
+            except torch.OutOfMemoryError:
+                raise SecliError("out of GPU memory; lower data.batch or data.seconds") from None
+            if team.leads:
+                folder.draw_curves()
+        return {
+            "checkpoint": folder.best if folder.best.exists() else folder.last,
+            "steps": self.progress.step,
+            "minutes": self.progress.seconds / 60,
+            **self.progress.best,
+            "device": team.device.type,
+            "precision": team.precision,
+        }
 
     def budget_used(self) -> float:
         steps, minutes = self.config.steps, self.config.minutes
         by_steps = self.progress.step / steps if steps else 0
         return min(1, max(by_steps, self.progress.seconds / 60 / minutes if minutes else 0))
 
-    def run(self) -> Record:
-        progress, saved_at = self.progress, time.monotonic()
-        sums: Counter[str] = Counter()
-        with progress_bar("training", 100, "%", initial=int(100 * self.budget_used())) as bar:
+    def _train(self) -> None:
+        config, progress, leads = self.config, self.progress, self.team.leads
+        if config.init and progress.step == 0:
+            self._validate()  # so that the best checkpoint is never worse than the start
+        upcoming = batches(self.data.examples, progress.step, config.data.batch, self.team)
+        log_every = min(_LOG_EVERY, max((config.steps or 10**9) // _FEWEST_LOG_LINES, 1))
+        saved_at = drawn_at = time.monotonic()
+        shown = {"initial": int(100 * self.budget_used()), "disable": None if leads else True}
+        with progress_bar("training", 100, "%", **shown) as bar:
             while self.budget_used() < 1:
-                began = time.monotonic()
-                sums.update(self._step() | {"steps": 1})
-                progress.seconds += time.monotonic() - began
+                self._step(upcoming)
                 finished = self.budget_used() >= 1
-                if finished or progress.step % _LOG_EVERY == 0:
-                    count = sums.pop("steps")
-                    self._log({name: total / count for name, total in sums.items()})
-                    sums.clear()
-                if finished or progress.step % self.config.validate_every == 0:
+                if finished or progress.step % log_every == 0:
+                    bar.set_postfix(step=progress.step, loss=self._log_means(), refresh=False)
+                validating = finished or progress.step % config.validate_every == 0
+                if validating:
                     self._validate()
-                if finished or time.monotonic() - saved_at >= self.config.checkpoint_seconds:
-                    self.folder.save_last(self.model, self.optimiser, progress)
-                    saved_at = time.monotonic()
+                now = time.monotonic()
+                if leads and (validating or now - saved_at >= config.checkpoint_seconds):
+                    self.folder.save(self.folder.last, self.learner.state(), progress)
+                    saved_at = now
+                if leads and validating and not finished and now - drawn_at >= _DRAW_SECONDS:
+                    self.folder.draw_curves()
+                    drawn_at = now
                 bar.update(int(100 * self.budget_used()) - bar.n)
-        chosen = self.folder.best if self.folder.best.exists() else self.folder.last
-        return {"checkpoint": chosen, "steps": progress.step, "minutes": progress.seconds / 60}
 
-    def _step(self) -> dict[str, float]:
-        config, step = self.config, self.progress.step
-        numbers = range(step * config.data.batch, (step + 1) * config.data.batch)
-        batch = default_collate([self.examples[number] for number in numbers])
-        clean = batch.pop("clean")
-        with torch.autocast("cpu", enabled=config.precision != "float32"):
-            estimate = self.model(**batch)
-        terms = Comparison(estimate, clean, batch["noisy"], self.model.framing, config.loss).terms()
-        loss = torch.stack(list(terms.values())).sum()
-        loss.backward()
-        rate = config.optimiser.rate * rate_factor(
-            config.schedule, self.progress, self.budget_used()
+    def _step(self, upcoming: Iterator[Batch]) -> None:
+        config, progress, began = self.config, self.progress, time.monotonic()
+        rate = config.optimiser.rate * rate_factor(config.schedule, progress, self.budget_used())
+        terms = self.learner.step(next(upcoming), progress.step, rate)
+        if terms is None:
+            raise self._not_finite()
+        # The time is averaged with the terms, so that every process stops at the same step.
+        elapsed = terms["loss"].new_tensor(time.monotonic() - began)
+        seconds, *means = self.team.mean(torch.stack([elapsed, *terms.values()])).tolist()
+        progress.step += 1
+        progress.seconds += seconds
+        for name, value in (*zip(terms, means), ("rate", rate), ("steps", 1)):
+            progress.unlogged[name] = progress.unlogged.get(name, 0) + value
+
+    def _not_finite(self) -> SecliError:
+        numbers = example_numbers(self.progress.step, self.config.data.batch)
+        message = (
+            f"the loss or its gradient is not finite at step {self.progress.step + 1}, in the"
+            f" batch of examples {numbers[0]} to {numbers[-1]} of seed {self.config.seed}"
         )
-        if not self.optimiser.step(rate):
-            raise SecliError(f"the loss is not finite at step {step + 1}")
-        self.progress.step += 1
-        return {name: term.item() for name, term in ({"loss": loss} | terms).items()} | {
-            "rate": rate
-        }
+        if self.team.leads:
+            batch = default_collate([self.data.examples[number] for number in numbers])
+            np.savez(self.folder.failed_batch, **{name: x.numpy() for name, x in batch.items()})
+            self.folder.draw_curves()
+            message += f" (saved as {self.folder.failed_batch.name}); {self.folder.kept()}"
+        self.team.gathered(None)  # torchrun ends the leader as soon as another process fails
+        return SecliError(message)
 
     def _validate(self) -> None:
-        if self.valid is None:
+        if self.data.valid is None:
             return
-        scores = validate(self.model, self.valid, self.config)
-        self._log({f"valid_{name}": score for name, score in scores.items()})
-        self.progress.note_validation_loss(scores["loss"], self.config.schedule.patience)
-        by = self.config.select_by
+        progress, by = self.progress, self.config.select_by
+        scores = validate(self.model, self.data.valid, self.config, self.team)
+        named = {f"valid_{name}": score for name, score in scores.items()}
+        self._log(named)
+        if "loss" in scores:
+            progress.note_validation_loss(scores["loss"], self.config.schedule.patience)
+        if by not in scores:
+            return
         score = -scores[by] if by == "loss" else scores[by]
-        if self.progress.best_score is None or score > self.progress.best_score:
-            self.progress.best_score = score
-            self.folder.save_best(self.model, self.progress)
+        if progress.best_score is None or score > progress.best_score:
+            progress.best_score, progress.best = score, {"best_step": progress.step, **named}
+            if self.team.leads:
+                self.folder.save(self.folder.best, weights_of(self.model), progress)
+
+    def _log_means(self) -> float:
+        """Log the means since the last line, and return the loss's."""
+        sums, self.progress.unlogged = self.progress.unlogged, {}
+        count = sums.pop("steps")
+        self._log({name: total / count for name, total in sums.items()})
+        return sums["loss"] / count
 
     def _log(self, values: dict[str, float]) -> None:
-        self.folder.append({"step": self.progress.step, "seconds": self.progress.seconds} | values)
+        if self.team.leads:
+            position = {"step": self.progress.step, "seconds": self.progress.seconds}
+            self.folder.append(position | values)

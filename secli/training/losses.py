@@ -4,12 +4,13 @@ import math
 from functools import cached_property
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from secli.audio.framing import Framing
 from secli.layers.spectra import power
 from secli.layers.stft import analyse
 from secli.models.denoiser import Estimate
+from secli.training.batches import Batch
 from secli.training.config import LossWeights
 from secli.training.perceptual import disturbance
 
@@ -53,20 +54,17 @@ class Comparison:
     """An estimate against its target. Each method is the term of that name in `LossWeights`."""
 
     def __init__(
-        self,
-        estimate: Estimate,
-        clean: Tensor,
-        noisy: Tensor,
-        framing: Framing,
-        weights: LossWeights,
+        self, model: nn.Module, estimate: Estimate, batch: Batch, weights: LossWeights
     ) -> None:
-        self.estimate, self.clean, self.noisy = estimate, clean, noisy
-        self.framing, self.weights = framing, weights
+        self.estimate = estimate._replace(samples=estimate.samples.float())
+        self.clean, self.noisy, self.weights = batch["clean"], batch["noisy"], weights
+        # A model that works on the waveform has no framing of its own.
+        self.framing: Framing = getattr(model, "framing", None) or Framing()
 
     def terms(self) -> dict[str, Tensor]:
         """The weighted terms, but for `metric`, which needs the discriminator."""
-        weights = self.weights.model_dump(exclude={"metric", "resynthesised", "zero_mean"})
-        return {name: weight * getattr(self, name)() for name, weight in weights.items() if weight}
+        weights = self.weights.used().items()
+        return {name: x * getattr(self, name)() for name, x in weights if name != "metric"}
 
     @cached_property
     def target(self) -> Compressed:

@@ -1,6 +1,6 @@
 """The update rule and its learning-rate schedule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -80,6 +80,10 @@ class Progress:
     best_loss: float | None = None
     validations_without_gain: int = 0
     plateaus: int = 0
+    best: dict[str, float] = field(default_factory=dict)
+    """The step and the validation scores of the best checkpoint."""
+    unlogged: dict[str, float] = field(default_factory=dict)
+    """Sums since the last line of the log."""
 
     def note_validation_loss(self, loss: float, patience: int) -> None:
         if self.best_loss is None or loss < self.best_loss:

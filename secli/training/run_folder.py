@@ -1,79 +1,137 @@
-"""A run's folder: its configuration, its log and its checkpoints."""
+"""A run's folder: its configuration, its log, its curves and its checkpoints."""
 
 import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import tomli_w
-import torch
 
 from secli.atomic import replacing
+from secli.data.lock import locked
 from secli.errors import SecliError
-from secli.manifest import Record, format_record
-from secli.models.denoiser import Denoiser
-from secli.models.loading import BEST, LAST, load_weights, weights_of
+from secli.manifest import Record, format_record, read_records
+from secli.models.loading import BEST, LAST
 from secli.tensorfile import Tensors, read_tensors, write_tensors
 from secli.training.config import TrainConfig
-from secli.training.optimiser import Optimiser, Progress
+from secli.training.optimiser import Progress
 
-_OPTIMISER = "optimiser/"
-_MAY_CHANGE_ON_RESUME = {"steps", "minutes", "device", "precision", "checkpoint_seconds"}
+_MAY_CHANGE_ON_RESUME = {
+    *("steps", "minutes", "init"),
+    *("device", "precision", "workers", "checkpoint_seconds"),
+}
 
 
 class RunFolder:
     def __init__(self, path: Path, config: TrainConfig) -> None:
-        self.path, self.settings = (
-            path.absolute(),
-            config.model_dump(mode="json", exclude_none=True),
-        )
+        self.path, self._settings = path.absolute(), _as_stored(config)
         self.best, self.last = self.path / BEST, self.path / LAST
         self.config, self.log = self.path / "config.toml", self.path / "log.jsonl"
+        self.curves, self.failed_batch = self.path / "curves.png", self.path / "failed-batch.npz"
+        self._others = (self.best, self.log, self.curves, self.failed_batch, self.config)
 
-    def begin(
-        self, model: Denoiser, optimiser: Optimiser, resume: bool, overwrite: bool
-    ) -> Progress:
-        if self.config.exists() and not (resume or overwrite):
-            raise SecliError(f"{self.path} holds a run; --resume goes on, --overwrite starts again")
+    def saved_state(self, resume: bool, overwrite: bool) -> tuple[Progress, Tensors] | None:
+        """Where to go on from, or None for a new run. Changes nothing."""
+        if self.path.exists() and not self.path.is_dir():
+            raise SecliError(f"{self.path}: not a folder")
         if resume and self.last.exists():
-            progress = self._restore(model, optimiser)
-        else:
-            progress = Progress()
-            for stale in (self.best, self.last, self.log):
-                stale.unlink(missing_ok=True)
-        with replacing(self.config) as partial:
-            partial.write_text(tomli_w.dumps(self.settings), encoding="utf-8")
-        return progress
-
-    def _restore(self, model: Denoiser, optimiser: Optimiser) -> Progress:
-        header, tensors = read_tensors(self.last)
-        for key in (header["training"].keys() | self.settings.keys()) - _MAY_CHANGE_ON_RESUME:
-            if header["training"].get(key) != self.settings.get(key):
+            return self._read_last()
+        if self.last.exists() and not overwrite:
+            raise SecliError(f"{self.path} holds a run; --resume goes on, --overwrite starts again")
+        for path in self._others:
+            if path.exists() and not overwrite:
                 raise SecliError(
-                    f"{self.path} was started with another '{key}'; see its config.toml"
+                    f"{path} exists, with no {LAST} to resume; --overwrite replaces it"
                 )
-        load_weights(model, tensors, self.last)
-        state = {name: value for name, value in tensors.items() if name.startswith(_OPTIMISER)}
-        optimiser.restore(
-            {name.removeprefix(_OPTIMISER): torch.tensor(state[name]) for name in state}
-        )
-        progress = Progress(**header["progress"])
-        lines = self.log.read_text().splitlines(keepends=True) if self.log.exists() else []
-        with replacing(self.log) as partial:
-            whole = (line for line in lines if line.endswith("\n"))
-            partial.write_text("".join(x for x in whole if json.loads(x)["step"] <= progress.step))
-        return progress
+        return None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.path / ".lock", wait=False))
+            except BlockingIOError:
+                raise SecliError(f"{self.path}: another process is training there") from None
+            yield
+
+    def begin(self, state: Tensors, progress: Progress, resumed: bool) -> None:
+        """`last` is written first, so a run that is killed at any moment can be resumed."""
+        for stale in self.path.glob(".secli-*.partial"):
+            stale.unlink()
+        if resumed:
+            self._cut_log(progress.step)
+        else:
+            for stale in (*self._others, self.last):
+                stale.unlink(missing_ok=True)
+            self.save(self.last, state, progress)
+        with replacing(self.config) as partial:
+            partial.write_text(tomli_w.dumps(self._settings), encoding="utf-8")
 
     def append(self, record: Record) -> None:
         with self.log.open("a") as file:
             print(format_record(record), file=file)
 
-    def save_last(self, model: Denoiser, optimiser: Optimiser, progress: Progress) -> None:
-        state = {_OPTIMISER + name: x.cpu().numpy() for name, x in optimiser.state().items()}
-        self._save(self.last, weights_of(model) | state, progress)
-
-    def save_best(self, model: Denoiser, progress: Progress) -> None:
-        self._save(self.best, weights_of(model), progress)
-
-    def _save(self, path: Path, tensors: Tensors, progress: Progress) -> None:
-        header = {"config": self.settings["model"], "training": self.settings}
+    def save(self, path: Path, tensors: Tensors, progress: Progress) -> None:
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise SecliError(
+                f"the weights are not finite after step {progress.step}; {self.kept()}"
+            )
+        header = {"config": self._settings["model"], "training": self._settings}
         write_tensors(path, "checkpoint", header | {"progress": asdict(progress)}, tensors)
+
+    def kept(self) -> str:
+        if not self.last.exists():
+            return "no checkpoint was written"
+        return f"{self.last} keeps step {read_tensors(self.last)[0]['progress']['step']}"
+
+    def draw_curves(self) -> None:
+        from secli.report.plots import draw, save_figure
+
+        if self.log.exists() and (records := list(read_records(self.log))):
+            save_figure(draw(records), self.curves)
+
+    def _read_last(self) -> tuple[Progress, Tensors]:
+        header, tensors = read_tensors(self.last)
+        try:
+            # Parsed again, so that settings newer than the checkpoint take their defaults.
+            before = _flat(_as_stored(TrainConfig.parse(header["training"])))
+            progress = Progress(**header["progress"])
+        except (KeyError, TypeError, SecliError):
+            raise SecliError(f"{self.last}: not a checkpoint that can be resumed") from None
+        now = _flat(self._settings)
+        for key in sorted((before.keys() | now.keys()) - _MAY_CHANGE_ON_RESUME):
+            if before.get(key) != now.get(key):
+                change = f"{key} = {before.get(key)}, not {now.get(key)}"
+                advice = f"`secli train {self.config}` has its settings"
+                raise SecliError(f"{self.path} was started with {change}; {advice}")
+        return progress, tensors
+
+    def _cut_log(self, step: int) -> None:
+        """Drop what came after the checkpoint, since those steps are taken again."""
+        lines = self.log.read_bytes().split(b"\n")[:-1] if self.log.exists() else []
+        kept = [line + b"\n" for line in lines if step and _step_of(line) <= step]
+        with replacing(self.log) as partial:
+            partial.write_bytes(b"".join(kept))
+
+
+def _step_of(line: bytes) -> float:
+    try:
+        return float(json.loads(line)["step"])
+    except (ValueError, LookupError, TypeError):
+        return float("inf")
+
+
+def _as_stored(config: TrainConfig) -> dict[str, Any]:
+    return config.model_dump(mode="json", exclude_none=True)
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in table.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
+from secli.data.pairs import Pairs
 from secli.data.talkers import TalkerMixer, VideoSettings, video_records
 from secli.errors import SecliError
-from secli.training.batches import Batch, Pairs
+from secli.training.batches import Batch
 from secli.training.config import TrainConfig
 from secli.video import MOUTH_PIXELS, PICTURE_RATE, SAMPLES_PER_PICTURE
 from secli.video.mouths import Mouths
@@ -21,9 +22,9 @@ class VideoPairs(Pairs):
         self.mouths = MouthStore([Path(record["video"]) for record in video_records(manifests)])
         super().__init__(manifests)
 
-    def other_inputs(self, index: int, length: int) -> Batch:
+    def other_inputs(self, index: int, length: int) -> dict[str, Mouths]:
         pictures = -(-length // SAMPLES_PER_PICTURE)
-        return {"mouths": torch.from_numpy(self.mouths.read(index, 0, pictures))}
+        return {"mouths": self.mouths.read(index, 0, pictures)}
 
 
 class VideoExamples(Dataset[Batch]):

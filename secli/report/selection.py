@@ -1,0 +1,58 @@
+"""Choosing, ordering and grouping records."""
+
+from collections.abc import Iterable, Sequence
+
+from secli.errors import unknown_name
+from secli.manifest import Record
+from secli.metrics.summary import Mean, is_number
+from secli.report.tables import cell_text, fields_of, is_numeric
+
+
+def require_fields(records: Sequence[Record], fields: Iterable[str]) -> None:
+    known = fields_of(records)
+    for field in fields:
+        if field not in known:
+            raise unknown_name("field", field, known)
+
+
+def groups_of(records: Iterable[Record], by: Sequence[str]) -> dict[tuple[str, ...], list[Record]]:
+    """Records by the text of their values in `by`, in order of first appearance."""
+    groups: dict[tuple[str, ...], list[Record]] = {}
+    for record in records:
+        values = (record.get(field) for field in by)
+        key = tuple(f"{x:.12g}" if isinstance(x, float) else cell_text(x) for x in values)
+        groups.setdefault(key, []).append(record)
+    return groups
+
+
+def group_means(
+    records: Sequence[Record], by: Sequence[str], fields: Sequence[str]
+) -> list[Record]:
+    """A row for each group: its `count`, the means of numbers, and what else its records share."""
+    numeric = {field for field in fields if is_numeric(records, field)}
+    rows = []
+    for group in groups_of(records, by).values():
+        row = {field: group[0].get(field) for field in by} | {"count": len(group)}
+        for field in (field for field in fields if field not in by):
+            values = [record.get(field) for record in group]
+            if all(value == values[0] for value in values):
+                row[field] = values[0]
+            elif field in numeric:
+                row[field] = Mean.of([value for value in values if is_number(value)])
+        rows.append(row)
+    return rows
+
+
+def in_order(records: Sequence[Record], key: str) -> list[Record]:
+    """By a field, or downwards by '-field'. Records without it come last."""
+    field = key.removeprefix("-")
+    require_fields(records, [field])
+    numeric = is_numeric(records, field)
+
+    def position(record: Record) -> float | str:
+        value = record[field]
+        return value.value if isinstance(value, Mean) else value if numeric else cell_text(value)
+
+    present = [record for record in records if record.get(field) is not None]
+    absent = [record for record in records if record.get(field) is None]
+    return sorted(present, key=position, reverse=key != field) + absent

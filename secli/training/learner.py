@@ -1,0 +1,80 @@
+"""What a step changes: the model, its optimiser, and the discriminator if the loss has one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from secli.metrics.workers import start_pool
+from secli.models.denoiser import build_model
+from secli.models.loading import load_weights, weights_of
+from secli.tensorfile import Tensors
+from secli.training.batches import Batch, inputs_of
+from secli.training.config import TrainConfig
+from secli.training.discriminator import Critic
+from secli.training.hardware import Team
+from secli.training.losses import Comparison
+from secli.training.optimiser import Optimiser
+
+
+class Learner:
+    def __init__(self, config: TrainConfig, team: Team) -> None:
+        self._config, self._team = config, team
+        torch.manual_seed(config.seed)
+        self.model: nn.Module = build_model(config.model).to(team.device)
+        optimiser = self._optimiser = Optimiser(self.model, config.optimiser)
+        # By the prefix of their tensors' names in a checkpoint.
+        self._parts = {"": (self.model, optimiser)}
+        self._critic = Critic(config.optimiser, team.device) if config.loss.metric else None
+        if self._critic:
+            self._parts["discriminator/"] = self._critic.network, self._critic.optimiser
+
+    @contextmanager
+    def stepping(self) -> Iterator[None]:
+        """Joins the team's other processes, which must be assembled."""
+        team = self._team
+        self._synchronised = team.synchronised(self.model)
+        with start_pool(team.workers) if self._critic and team.workers else nullcontext() as pool:
+            if self._critic:
+                self._critic.join(team, pool)
+            yield
+
+    def step(self, batch: Batch, step: int, rate: float) -> dict[str, Tensor] | None:
+        """The loss and its terms; or None, with no weight changed, if they are not finite."""
+        # Dropout then draws the same in a run that was resumed.
+        seeds = np.random.SeedSequence([self._config.seed, step, self._team.rank], spawn_key=[1])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        with self._team.autocast():
+            estimate = self._synchronised(**inputs_of(batch))
+        comparison = Comparison(self.model, estimate, batch, self._config.loss)
+        terms = comparison.terms()
+        if self._critic:
+            terms["metric"] = self._config.loss.metric * self._critic.judge(comparison)
+        loss = torch.stack(list(terms.values())).sum()
+        # A loss that is not finite spoils the gradient, which every process then sees.
+        loss.backward(1 + 0 * loss.detach())
+        if not self._optimiser.step(rate):
+            return None
+        if self._critic:
+            terms["discriminator"] = self._critic.learn(comparison, rate)
+        return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}
+
+    def state(self) -> Tensors:
+        state = {}
+        for prefix, (network, optimiser) in self._parts.items():
+            moments = {f"optimiser/{k}": x.cpu().numpy() for k, x in optimiser.state().items()}
+            state |= {prefix + name: x for name, x in (weights_of(network) | moments).items()}
+        return state
+
+    def restore(self, state: Tensors, source: Path) -> None:
+        for prefix, (network, optimiser) in self._parts.items():
+            load_weights(network, _below(prefix, state), source)
+            moments = _below(f"{prefix}optimiser/", state)
+            optimiser.restore({name: torch.tensor(x) for name, x in moments.items()})
+
+
+def _below(prefix: str, state: Tensors) -> Tensors:
+    return {name.removeprefix(prefix): x for name, x in state.items() if name.startswith(prefix)}

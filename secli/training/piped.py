@@ -1,0 +1,23 @@
+"""Manifests that arrive on a pipe. A run keeps a copy, so that its configuration can name one."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from secli.atomic import replacing
+from secli.errors import SecliError
+from secli.manifest import format_record, is_stored, read_records, source_name
+
+
+def kept_source(source: Path, run: Path) -> Path:
+    if is_stored(source):
+        return source.absolute()
+    if "LOCAL_RANK" in os.environ:
+        raise SecliError("the processes of torchrun cannot share a pipe; save the manifest first")
+    text = "".join(format_record(record) + "\n" for record in read_records(source)).encode()
+    if not text:
+        raise SecliError(f"{source_name(source)}: no records")
+    copy = run.absolute() / f"piped-{hashlib.sha256(text).hexdigest()[:12]}.jsonl"
+    with replacing(copy) as partial:
+        partial.write_bytes(text)
+    return copy

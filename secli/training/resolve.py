@@ -1,0 +1,112 @@
+"""From a preset or a TOML file, options and `--set`, to one checked configuration."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from secli.console import say
+from secli.data.assignments import parse_assignment
+from secli.errors import SecliError, unknown_name
+from secli.models.denoiser import build_model
+from secli.models.loading import load_weights, read_stored
+from secli.models.presets import PRESETS, ModelConfig
+from secli.settings import Settings, merged
+from secli.training.config import RECIPES, TrainConfig
+from secli.weights import shipped_models
+
+SOURCE_KEYS = ("speech", "noise", "rooms", "pairs")
+FINE_TUNING_RATE_SHARE = 0.2
+
+
+def resolve_config(source: str, options: Mapping[str, Any], sets: Iterable[str]) -> TrainConfig:
+    """Later ones win: the architecture's defaults, a preset or TOML file, options, `--set`."""
+    here = [_with_paths(layer, Path.cwd()) for layer in (options, *map(parse_assignment, sets))]
+    chosen: dict[str, Any] = {}
+    for layer in (_read_source(source), *here):
+        if "steps" in layer or "minutes" in layer:
+            layer = {"steps": None, "minutes": None, **layer}
+        chosen = merged(chosen, layer)
+    preset = chosen.pop("preset", None)
+    _refuse_unknown_keys(chosen)
+    model = _choose_model(preset, chosen.get("model", {}), chosen.get("init"))
+    if "architecture" not in model:
+        raise SecliError(f"{source}: needs a 'preset', or a [model] table with an 'architecture'")
+    if str(model["architecture"]) not in RECIPES:
+        raise unknown_name("architecture", str(model["architecture"]), RECIPES)
+    recipe = RECIPES[model["architecture"]]
+    if chosen.get("init"):
+        rate = recipe["optimiser"]["rate"] * FINE_TUNING_RATE_SHARE
+        recipe = merged(recipe, {"optimiser": {"rate": rate}})
+    return TrainConfig.parse(merged(recipe, chosen | {"model": model}))
+
+
+def _choose_model(preset: Any, changes: Any, init: Any) -> ModelConfig:
+    """The preset's, unless only the configuration stored with `init` fits its weights."""
+    if not isinstance(changes, dict):
+        raise SecliError("'model' must be a table; 'preset' names a preset")
+    if preset is not None and str(preset) not in PRESETS:
+        raise unknown_name("preset", str(preset), PRESETS)
+    asked = merged(PRESETS.get(preset, {}), changes)
+    if not isinstance(init, str) or "architecture" in changes:
+        return asked
+    header, tensors = read_stored(init)
+    stored = header.get("config")
+    if not isinstance(stored, dict):
+        raise SecliError(f"{init}: damaged: it has no configuration")
+    if asked.get("architecture") == stored.get("architecture"):
+        try:
+            load_weights(build_model(asked), tensors, init)
+            return asked
+        except SecliError:
+            # Look-ahead changes no weight's shape, and is what tells LaCo's presets apart.
+            stored |= {key: asked[key] for key in asked.keys() & {"future_share"}}
+    if preset:
+        say(f"the weights of {init} do not fit '{preset}': training its own configuration")
+    return merged(stored, changes)
+
+
+def _refuse_unknown_keys(values: Mapping[str, Any]) -> None:
+    """A key outside its table, such as 'rate', is offered its full name."""
+    inner = {
+        key: f"{table}.{key}"
+        for table, field in TrainConfig.model_fields.items()
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Settings)
+        for key in field.annotation.model_fields
+    }
+    known = [*TrainConfig.model_fields, "preset"]
+    for key in (key for key in values if key not in known):
+        raise unknown_name("key", key, [inner[key]] if key in inner else [*known, *inner.values()])
+
+
+def _read_source(source: str) -> dict[str, Any]:
+    path = Path(source)
+    if source in PRESETS or (path.suffix.lower() != ".toml" and not path.exists()):
+        return {"preset": source}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise SecliError(f"{path}, line {line}: not UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SecliError(f"{path}: {error}") from None
+    return _with_paths(values, path.absolute().parent)
+
+
+def _with_paths(layer: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Start relative paths at `folder`, and take one path for a list of one."""
+
+    def located(path: Any) -> Path:
+        return folder / Path(str(path)).expanduser()
+
+    layer = dict(layer)
+    if isinstance(init := layer.get("init"), str) and init not in shipped_models():
+        layer["init"] = str(located(init)) if located(init).exists() else init
+    if isinstance(layer.get("data"), dict):
+        data = layer["data"] = dict(layer["data"])
+        for key in data.keys() & SOURCE_KEYS:
+            paths = data[key] if isinstance(data[key], list | tuple) else [data[key]]
+            data[key] = [located(path) for path in paths]
+        if data.get("valid"):
+            data["valid"] = located(data["valid"])
+    return layer
