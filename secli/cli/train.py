@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from secli.cli.shared import PATH, emit, example, overwrite_option
-from secli.manifest import Record
 
 
 @click.command(
@@ -43,15 +42,10 @@ def train(
     if resume and overwrite:
         raise click.UsageError("--resume and --overwrite exclude each other")
     from secli.training.loop import Trainer
-    from secli.training.piped import kept_source
-    from secli.training.resolve import SOURCE_KEYS, resolve_config
+    from secli.training.piped import data_options
+    from secli.training.resolve import resolve_config
 
-    data: Record = {}
-    for name in SOURCE_KEYS:
-        if paths := given.pop(name):
-            data[name] = [kept_source(path, output) for path in paths]
-    if valid := given.pop("valid"):
-        data["valid"] = kept_source(valid, output)
+    data = data_options(given, output)
     options = {name: value for name, value in given.items() if value is not None}
     config = resolve_config(source, options | {"data": data}, sets)
     trainer = Trainer(config, output, resume, overwrite)

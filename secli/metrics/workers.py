@@ -22,10 +22,10 @@ _WAITING_PER_JOB = 8
 
 
 def start_pool(jobs: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(jobs, initializer=_begin_worker)
+    return ProcessPoolExecutor(jobs, initializer=begin_worker)
 
 
-def _begin_worker() -> None:
+def begin_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()

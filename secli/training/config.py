@@ -94,6 +94,8 @@ class TrainConfig(Settings):
     loss: LossWeights
     optimiser: OptimiserSettings = OptimiserSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+    search: dict[str, Any] | None = None
+    """For `secli search` only."""
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

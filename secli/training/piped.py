@@ -3,10 +3,23 @@
 import hashlib
 import os
 from pathlib import Path
+from typing import Any
 
 from secli.atomic import replacing
 from secli.errors import SecliError
 from secli.manifest import format_record, is_stored, read_records, source_name
+from secli.training.resolve import SOURCE_KEYS
+
+
+def data_options(given: dict[str, Any], run: Path) -> dict[str, Any]:
+    """Take the sources out of a command's options, as a [data] table."""
+    data: dict[str, Any] = {}
+    for name in SOURCE_KEYS:
+        if paths := given.pop(name, None):
+            data[name] = [kept_source(path, run) for path in paths]
+    if valid := given.pop("valid"):
+        data["valid"] = kept_source(valid, run)
+    return data
 
 
 def kept_source(source: Path, run: Path) -> Path:

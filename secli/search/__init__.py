@@ -1,0 +1,1 @@
+"""Architecture search: the space, the controller, and short trainings that score candidates."""

@@ -1,0 +1,181 @@
+"""A whole search, from its settings to the winner's TOML file."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from secli.console import progress, say
+from secli.errors import SecliError, unknown_name
+from secli.manifest import Record
+from secli.models.denoiser import build_model
+from secli.search import proxy
+from secli.search.folder import SearchFolder, settings_of
+from secli.search.plot import draw_search
+from secli.search.settings import SearchSettings
+from secli.search.space import Point, Space, name_of
+from secli.search.strategies import Evaluation, Search, Step
+from secli.search.workers import Map, mapping_in
+from secli.settings import explain
+from secli.training.batches import load_data
+from secli.training.config import TrainConfig
+from secli.training.resolve import resolve_config
+
+SPACES = {path.stem: path for path in sorted(Path(__file__).with_name("spaces").glob("*.toml"))}
+
+
+def resolve_search(
+    source: str, options: Mapping[str, Any], sets: Iterable[str]
+) -> tuple[TrainConfig, SearchSettings]:
+    """`source` is a shipped space's name, or a TOML file for `train` with a [search] table."""
+    if source not in SPACES and not (Path(source).suffix or Path(source).exists()):
+        raise unknown_name("space", source, SPACES)
+    config = resolve_config(str(SPACES.get(source, Path(source).absolute())), options, sets)
+    try:
+        return config, SearchSettings.model_validate(config.search or {})
+    except ValidationError as error:
+        raise explain(error, "search") from None
+
+
+class SearchRun:
+    """Making one checks all that can be checked, and decodes the data."""
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        settings: SearchSettings,
+        path: Path,
+        resume: bool,
+        overwrite: bool,
+    ) -> None:
+        self.config, self.settings, self.overwrite = config, settings, overwrite
+        self.space, self.folder = Space(settings), SearchFolder(path)
+        if config.data.valid is None:
+            raise SecliError("a search needs --valid, to score its candidates")
+        if config.init:
+            raise SecliError("init: a search trains its candidates from scratch")
+        self._try_each_option()
+        decisive = {"measure", "chunk_frames", "proxy_epochs", "proxy_steps"}
+        search = settings.model_dump(include=decisive) | {"dimensions": list(settings.dimensions)}
+        self.identity = {"search": search, "training": settings_of(config)}
+        self.folder.check(self.identity, resume, overwrite)
+        load_data(config)
+        self.epoch = proxy.steps_per_epoch(config)
+        self.proxy_steps = settings.proxy_steps or max(round(settings.proxy_epochs * self.epoch), 1)
+        self.line: tuple[float, float] | None = None
+        self._results: dict[tuple[Point, bool], Record] = {}
+        self._trained = 0
+
+    def _try_each_option(self) -> None:
+        baseline = self.space.baseline
+        for axis, options in enumerate(self.space.dimensions.values()):
+            for option in options:
+                point = (*baseline[:axis], option, *baseline[axis + 1 :])
+                if self.space.allows(point) and (option != baseline[axis] or axis == 0):
+                    build_model(self.space.model(self.config.model, point))
+
+    def run(self) -> Iterator[Record]:
+        """A record for each candidate, as it is first tried."""
+        settings = self.settings
+        with (
+            self.folder.begun(self.identity, self.overwrite),
+            mapping_in(settings.workers) as mapped,
+            progress("searching", settings.candidates, "candidate") as bar,
+        ):
+            known = self._calibrate(mapped) if settings.calibrate else []
+            search = Search(self.space, settings, lambda points: self._evaluate(mapped, points))
+            steps, numbers = [], dict[Point, int]()
+            for step in search.run(known):
+                steps.append(step)
+                if step.point not in numbers:
+                    numbers[step.point] = len(numbers) + 1
+                    bar.update()
+                    yield {"candidate": len(numbers), **self._described(search, step.point)}
+            self._conclude(search, steps)
+
+    def _training(self, point: Point, fully: bool) -> TrainConfig:
+        changes = {"model": self.space.model(self.config.model, point), "search": None}
+        if not fully:
+            changes |= dict.fromkeys(("steps", "validate_every"), self.proxy_steps)
+            changes["minutes"] = None
+        return self.config.model_copy(update=changes | {"select_by": "si_snr"})
+
+    def _train(self, mapped: Map, points: Sequence[Point], fully: bool) -> list[Record]:
+        ending = "-full" if fully else ""
+        folders = {point: self.folder.candidates / (name_of(point) + ending) for point in points}
+        stored = {point: proxy.stored_result(folder) for point, folder in folders.items()}
+        missing = [point for point in points if stored[point] is None]
+        tasks = [(self._training(p, fully), self.settings, folders[p]) for p in missing]
+        fresh = dict(zip(missing, mapped(proxy.evaluate, tasks), strict=True))
+        self._trained += len(fresh)
+        self._results |= {(point, fully): stored[point] or fresh[point] for point in points}
+        return [self._results[point, fully] for point in points]
+
+    def _evaluate(self, mapped: Map, points: Sequence[Point]) -> list[Evaluation]:
+        slope, intercept = self.line or (1, 0)
+        return [
+            Evaluation(slope * result["si_snri"] + intercept, result[self.settings.measure])
+            for result in self._train(mapped, points, fully=False)
+        ]
+
+    def _calibrate(self, mapped: Map) -> list[Point]:
+        """Train both ends of the space, and some points between, briefly and then fully."""
+        space, count = self.space, self.settings.calibrate
+        ends = list(dict.fromkeys(filter(space.allows, (space.baseline, space.smallest))))
+        between = (point for point in space.shuffled(self.config.seed) if point not in ends)
+        points = list(islice(chain(ends, between), count))
+        if len(points) < count:
+            raise SecliError(f"search.calibrate: the space has only {len(points)} architectures")
+        proxies, finals = (
+            [result["si_snri"] for result in self._train(mapped, points, fully)]
+            for fully in (False, True)
+        )
+        self.line = proxy.fit_line(proxies, finals)
+        if self.line is None:
+            say("full scores do not rise with the proxy's; using the proxy's as they are")
+        else:
+            say(f"full score = {self.line[0]:.3f} × proxy {self.line[1]:+.3f} dB")
+        return points
+
+    def _described(self, search: Search, point: Point) -> Record:
+        result = self._results[point, False]
+        return {
+            "name": name_of(point),
+            **self.space.values(point),
+            **{name: result[name] for name in ("parameters", "rtf") if name in result},
+            "proxy_si_snri": result["si_snri"],
+            "predicted_si_snri": search.found[point].score if self.line else None,
+            "full_si_snri": self._results.get((point, True), {}).get("si_snri"),
+            "reward": search.reward(point),
+            "within_budget": search.fits(point),
+        }
+
+    def _conclude(self, search: Search, steps: list[Step]) -> None:
+        rows = [
+            {"step": number, **self._described(search, step.point), **step._asdict()}
+            for number, step in enumerate(steps)
+        ]
+        for row in rows:
+            del row["point"]
+        points = (step.point for step in steps)
+        path = list(dict.fromkeys(accumulate(points, lambda *two: max(two, key=search.reward))))
+        winner = search.winner()
+        final = self._training(winner, True).model_copy(update={"select_by": self.config.select_by})
+        self.folder.write_results(rows, draw_search(search, path, bool(self.line)), final)
+        for point in path:
+            step = next(number for number, step in enumerate(steps) if step.point == point)
+            say(f"step {step}: {self._summary(search, point)}")
+        epochs = sum(result["steps"] for result in self._results.values()) / self.epoch
+        spent = f"{len(search.found)} candidates, {epochs:,.1f} epochs"
+        say(f"{len(steps) - 1} steps, {spent}; {self._trained} trainings in this run")
+        if not search.fits(winner):
+            say("no candidate is within the budget; --resume can go on with more --episodes")
+        say(f"winner {self._summary(search, winner)}; see {self.folder.winner}")
+
+    def _summary(self, search: Search, point: Point) -> str:
+        score, cost = search.found[point]
+        size = f"RTF {cost:.4f}" if self.settings.measure == "rtf" else f"{cost:,} parameters"
+        quality = f"{score:.2f} dB {'predicted' if self.line else 'by proxy'}"
+        return f"{name_of(point)}, {size}, {quality}, reward {search.reward(point):.3f}"

@@ -1,0 +1,43 @@
+"""Processes that train candidates side by side."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from secli.errors import SecliError
+from secli.metrics.workers import begin_worker, core_count
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+def _begin(threads: int) -> None:
+    begin_worker()
+    torch.set_num_threads(threads)
+    # Progress bars from several processes would overwrite one another. Errors come back as values.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+@contextmanager
+def mapping_in(workers: int) -> Iterator[Map]:
+    if workers == 1:
+        yield map
+        return
+    threads = max(min(core_count() // workers, torch.get_num_threads()), 1)
+    others = set(multiprocessing.active_children())
+    # PyTorch's thread pools and CUDA do not survive a fork.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _begin, (threads,))
+    try:
+        yield pool.map
+    except BrokenProcessPool:
+        raise SecliError("a worker died, perhaps out of memory; try --resume with fewer") from None
+    finally:
+        # After an error or Ctrl-C, the trainings under way have their checkpoints to go on from.
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
