@@ -103,7 +103,7 @@ def _kernel(conv: Conv, source: Iterator[tuple[str, Tensor]], transposed: bool) 
         group_inputs, bands = 3 * group_inputs, 1
     if transposed:
         shape = (conv.groups * group_inputs, outputs // conv.groups, frames, bands)
-        by_group = _take(source, "weight", *shape).unflatten(0, (conv.groups, -1))
+        by_group = torch.unflatten(_take(source, "weight", *shape), 0, (conv.groups, -1))
         kernel = by_group.transpose(1, 2).flatten(0, 1).flip(2, 3)
     else:
         kernel = _take(source, "weight", outputs, group_inputs, frames, bands)

@@ -13,9 +13,8 @@ from secli.layers.primitive import primitive
 def mix_bands(x: Tensor, matrix: Tensor) -> Tensor:
     """`matrix @ x`, as a batched product, which spares PyTorch two transposed copies."""
     frames = x.flatten(0, 1)
-    return torch.bmm(matrix.to(x.dtype).expand(len(frames), -1, -1), frames).unflatten(
-        0, x.shape[:2]
-    )
+    mixed = torch.bmm(matrix.to(x.dtype).expand(len(frames), -1, -1), frames)
+    return torch.unflatten(mixed, 0, x.shape[:2])
 
 
 class ErbBands(nn.Module):
@@ -28,7 +27,8 @@ class ErbBands(nn.Module):
         super().__init__()
         hertz_per_bin = MODEL_RATE / 2 / (self.BINS - 1)
         ends = np.log10(1 + 0.00437 * hertz_per_bin * np.array([self.KEPT, self.BINS - 1]))
-        centres = np.round((10 ** np.linspace(*ends, self.MERGED) - 1) / 0.00437 / hertz_per_bin)
+        spaced = np.logspace(ends[0], ends[1], self.MERGED)
+        centres = np.round((spaced - 1) / 0.00437 / hertz_per_bin)
         bins = np.arange(self.KEPT, self.BINS)
         triangles = np.stack([np.interp(bins, centres, peak) for peak in np.eye(self.MERGED)])
         self.register_buffer("triangles", torch.from_numpy(triangles).float(), persistent=False)

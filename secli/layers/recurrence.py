@@ -57,7 +57,7 @@ def recur(
         output = torch.cat([first[0], run(sequence[slot.kept :], slot.state)[0]])
     else:
         output = run(sequence, ())[0]
-    output = output.unflatten(-1, (directions, groups, hidden)).transpose(-2, -3)
+    output = torch.unflatten(output, -1, (directions, groups, hidden)).transpose(-2, -3)
     return output.reshape(*steps.shape[:3], -1).movedim(0, axis)
 
 

@@ -51,7 +51,7 @@ _RULES: dict[Any, Callable[..., int]] = {
 
 
 class _Counter(TorchFunctionMode):
-    total = 0
+    total: int = 0
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
@@ -66,7 +66,8 @@ def _macs(model: Denoiser, samples: int) -> int:
     inputs = [torch.zeros(1, samples)]
     if getattr(model, "lips", None):
         inputs.append(torch.zeros(1, samples // SAMPLES_PER_PICTURE, MOUTH_PIXELS, MOUTH_PIXELS))
-    with torch.no_grad(), _Counter() as counter:
+    counter = _Counter()
+    with torch.no_grad(), counter:
         model(*inputs)
     return counter.total
 

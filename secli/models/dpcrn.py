@@ -42,4 +42,5 @@ class Dpcrn(nn.Module):
         x = self.middle(x)
         for layer in self.decoder:
             x = layer(torch.cat([skips.pop(), x], dim=-1))
-        return x
+        mask: Tensor = x
+        return mask

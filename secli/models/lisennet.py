@@ -12,7 +12,7 @@ from torch.nn import functional
 from secli.layers.channels import PReLU
 from secli.layers.conv import Conv
 from secli.layers.frames import delay
-from secli.layers.recurrence import Recurrence
+from secli.layers.recurrence import Along, Recurrence
 from secli.layers.spectra import angle, power, real_mask
 from secli.models.config import SpectralConfig
 
@@ -69,11 +69,12 @@ class MiddleBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         frame, hidden = [BANDS[-1], width], 3 * (width // 2)
+        outputs: dict[Along, int] = {"bands": hidden // 2 * 2, "time": hidden}
         self.along_bands, self.along_time = (
             nn.Sequential(
                 nn.LayerNorm(frame), Recurrence(width, size, along), nn.Linear(size, width)
             )
-            for along, size in (("bands", hidden // 2 * 2), ("time", hidden))
+            for along, size in outputs.items()
         )
         self.expand = nn.Sequential(nn.LayerNorm(frame), Conv(width, 4 * width))
         self.gate = nn.Sequential(Conv(2 * width, 2 * width, (3, 3), groups=2 * width), nn.Mish())

@@ -24,7 +24,7 @@ from secli.models.denoiser import Denoiser, build_model
 from secli.models.loading import load_weights
 
 MAX_WHOLE_SECONDS = 30
-"""PrimeK-Net needs about 100 MB for each second that it sees at once."""
+"""PrimeK-Net needs about 115 MB for each second that it sees at once."""
 
 Frames = tuple[Tensor, ...]
 """The spectrum and then each earlier stage's output, over the same frames."""
