@@ -16,7 +16,10 @@ from secli.data import noises
 from secli.data.effects import from_db, rms
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-TEXT = "The last ferry leaves at seven, so please bring your tickets, and a warm jacket, to the harbour."
+TEXT = (
+    "The last ferry leaves at seven, so please bring your tickets, "
+    "and a warm jacket, to the harbour."
+)
 SNR_DB = 8
 
 

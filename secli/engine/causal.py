@@ -67,6 +67,7 @@ class _Rewriter:
         self._live = Node("live", (), {}, ())
         self.delayed = cache(self._delayed)
         self.live = cache(self._live_at)
+        self.within_recording = cache(self._within_recording)
 
     def _delayed(self, x: Node, frames: int) -> Node:
         if x.array is not None or not frames:
@@ -79,8 +80,11 @@ class _Rewriter:
         live = self.delayed(self._live, lag)
         return node("decimate", live) if half_rate else live
 
-    def within_recording(self, x: Node, lag: int) -> Node:
+    def _within_recording(self, x: Node, lag: int) -> Node:
         """Outside the recording a layer must see zeros, not the answer of others to silence."""
+        if x.op == "concat" and all(part.array is None for part in x.inputs):
+            # Gating the parts saves a copy of the whole.
+            return replace(x, inputs=tuple(self.within_recording(part, lag) for part in x.inputs))
         return x.apply("gate", self.live(lag, x.half_rate))
 
     def rewrite(self, original: Node) -> None:

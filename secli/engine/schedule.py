@@ -25,7 +25,7 @@ from secli.engine.expressions import (
 
 WIDEST_SHUFFLE = 4
 """Up to this stride, lanes are picked out of whole vectors; beyond it they move one by one."""
-_ADDS_IN_FLIGHT = 8
+_WIDEST_TILE = 16
 _PLAIN_TILE = 4
 
 
@@ -132,10 +132,14 @@ def _tile(
     room = machine.registers - 2 if longest and column else _PLAIN_TILE + 2
     tiles = [
         (rows, vectors)
-        for vectors in range(1, min(vector_count, _ADDS_IN_FLIGHT) + 1)
+        for vectors in range(1, min(vector_count, _WIDEST_TILE) + 1)
         for rows in range(1, min(row_count, 12) + 1)
         if rows * vectors + min(rows, vectors) <= room
     ]
+    if any(x.age and x.index.along(column) for x in operands):
+        # Past frames come from far caches, which deliver whole rows in order fastest.
+        widest = max(vectors for _, vectors in tiles if vector_count % vectors == 0)
+        tiles = [tile for tile in tiles if tile[1] == widest]
     return min(tiles, key=cycles)
 
 
