@@ -60,6 +60,16 @@ def test_any_length_in_any_chunks_equals_the_whole(backend, name, frames, cuts, 
     assert difference(streamed(running, spectra, cuts), whole(model, spectra)) < TOLERANCE
 
 
+@pytest.mark.parametrize("backend", ["engine", "onnx"])
+@pytest.mark.parametrize("name", ["laco-50ms", "lisennet", "ul-unas"])
+def test_silence_and_real_bins_have_the_same_phase_everywhere(name, backend):
+    model = random_pair(name)[0]
+    spectra = noise_spectra(model.framing, 14)
+    spectra[:3] = spectra[7:10] = 0
+    spectra[:, [0, -1]] = spectra[:, [0, -1]].real
+    assert difference(streamed(network(name, backend), spectra), whole(model, spectra)) < TOLERANCE
+
+
 @pytest.mark.parametrize("name", LACOS)
 def test_selective_state_update_matters_exactly_when_looking_ahead(name):
     model = random_pair(name)[0]
