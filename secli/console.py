@@ -22,5 +22,5 @@ def progress(description: str, total: float | None, unit: str, **options: Any) -
     """A bar that shows only on a terminal, and only if the work takes a moment."""
     from tqdm import tqdm
 
-    defaults = {"disable": None, "delay": 0.5, "leave": False}
+    defaults: dict[str, Any] = {"disable": None, "delay": 0.5, "leave": False}
     return tqdm(desc=description, total=total, unit=unit, **(defaults | options))

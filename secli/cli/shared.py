@@ -38,7 +38,7 @@ def emit(records: Iterable[Record], columns: Iterable[str] | None = None) -> Non
         for record in records:
             print(format_record(record), flush=True)
         return
-    shown, hidden = [], 0
+    shown, hidden = list[Record](), 0
     for record in records:
         if len(shown) < _TERMINAL_ROWS:
             shown.append(record)

@@ -185,7 +185,9 @@ class _Lowering:
                 self._reshape(y.slice(1, direction, direction + 1), (bands, *y.shape[2:]))
                 for y in (projected, output, memory)
             ]
-            kernels += products.scan_bands(steps, direction == 1, own[0], *side[1::2], *own[1:])
+            kernels += products.scan_bands(
+                steps, direction == 1, own[0], side[1], side[3], *own[1:]
+            )
         self.stages.append(Stage(kernels, self.half_rate, steps))
         by_group = self._reshape(output, (bands, 2, groups, hidden)).transpose(1, 2)
         return self._reshape(by_group, layer.shape)

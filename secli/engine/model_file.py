@@ -62,7 +62,7 @@ def store_graph(output: Node) -> tuple[list[Layer], Tensors]:
     """The layers, and the tensors that they need besides the model's weights."""
     nodes = in_order(output, constants=True)
     index = {current: position for position, current in enumerate(nodes)}
-    layers, unnamed = [], {}
+    layers, unnamed = [], Tensors()
     for current in nodes:
         attrs = current.attrs
         if current.op == "weight" and current.array is not None and attrs["name"] is None:
