@@ -29,8 +29,9 @@ class AudioVisualConfig(Settings):
     kernel: Annotated[int, Field(ge=2)] = 40
     """Samples in a frame. Frames overlap by half."""
     basis: Literal["learned", "fourier"] = "learned"
-    mouth_pooling: Annotated[int, Field(ge=1, le=8)] = 1
-    """Averages squares of this many pixels before the lip encoder."""
+    mouth_pooling: Annotated[int, Field(ge=1, le=4)] = 1
+    """Averages squares of this many pixels. With more, the last stride would meet one pixel,
+    where PyTorch's bfloat16 gradient on a CPU is not finite."""
 
     @model_validator(mode="after")
     def _frames_fit_pictures(self) -> Self:

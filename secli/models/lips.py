@@ -33,6 +33,9 @@ class _Separable(nn.Module):
         super().__init__()
         self.depthwise = _convolution(inputs, inputs, 3, stride, groups=inputs)
         self.pointwise = _convolution(inputs, outputs, 1, 1)
+        # With no shortcut, PyTorch's smaller default would let nothing through untrained.
+        for weight in (weight for weight in self.parameters() if weight.ndim > 1):
+            nn.init.kaiming_normal_(weight)
 
     def forward(self, x: Tensor) -> Tensor:
         # On a CPU, this gradient is many times slower in bfloat16.

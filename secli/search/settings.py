@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 from pydantic import (
+    Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -50,10 +51,10 @@ class RewardSettings(Settings):
 class SearchSettings(Settings):
     dimensions: dict[str, tuple[Number, ...]]
     """Settings of [model], and their rising options. "widths.0" is the first of `widths`."""
-    constraints: dict[str, Constraint] = {}
-    baseline: dict[str, Number] = {}
+    constraints: dict[str, Constraint] = Field(default_factory=dict)
+    baseline: dict[str, Number] = Field(default_factory=dict)
     """Where the search starts. A dimension that is not named starts at its largest option."""
-    scales: dict[str, PositiveFloat] = {}
+    scales: dict[str, PositiveFloat] = Field(default_factory=dict)
     """Divide the controller's inputs. The default is each dimension's largest option."""
     measure: Literal["parameters", "rtf"] = "parameters"
     budget: PositiveFloat

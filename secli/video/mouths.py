@@ -23,13 +23,13 @@ _LOOK_EVERY = 5
 _REACH = 15
 _LARGEST_CROP = 128
 _LEAST_CONTRAST = 2
-_LEAST_LIKENESS = 0.4
+_LEAST_LIKENESS = 0.5
 
 
 class _Sighting(NamedTuple):
     number: int
     face: Face
-    mouth: Mouths
+    sketch: NDArray[np.float64]
 
 
 def no_face(path: Path) -> SecliError:
@@ -75,7 +75,7 @@ def _follow(pictures: Iterable[Image.Image | None]) -> Iterator[Mouths | None]:
         if picture and number % _LOOK_EVERY == 0:
             face = find_face(picture, sightings[-1].face if sightings else None)
             if face:
-                sightings.append(_Sighting(number, face, _crop(picture, face)))
+                sightings.append(_Sighting(number, face, _sketch(picture, face)))
         waiting.append((number, picture))
         if len(waiting) > _REACH:
             yield _mouth(*waiting.popleft(), sightings)
@@ -92,16 +92,20 @@ def _mouth(
     # The detector's boxes jitter by more than lips move, so neighbours are averaged.
     same = [seen for seen in close if seen.face.is_near(nearest.face)]
     weights = [_REACH - abs(seen.number - number) for seen in same]
-    mouth = _crop(picture, Face(*np.average([seen.face for seen in same], 0, weights)))
     # Between two looks, the face may have gone: a cut, a hand, a blank picture.
-    if _is_blank(mouth) or _likeness(mouth, nearest.mouth) < _LEAST_LIKENESS:
+    if _sketch(picture, nearest.face) @ nearest.sketch < _LEAST_LIKENESS:
         return None
-    return mouth
+    mouth = _crop(picture, Face(*np.average([seen.face for seen in same], 0, weights)))
+    return None if _is_blank(mouth) else mouth
 
 
-def _likeness(first: Mouths, second: Mouths) -> float:
-    one, other = (x[::4, ::4].ravel() - x[::4, ::4].mean() for x in (first, second))
-    return float(one @ other / np.sqrt((one @ one) * (other @ other) + 1e-9))
+def _sketch(picture: Image.Image, face: Face) -> NDArray[np.float64]:
+    """A few of the face's pixels, scaled so that the product of two is their correlation."""
+    x, y, reach = face.x, face.y, face.width / 2
+    box = (x - reach, y - reach, x + reach, y + reach)
+    pixels = np.ravel(picture.transform((24, 24), Image.Transform.EXTENT, box)).astype(float)
+    pixels -= pixels.mean()
+    return pixels / (np.linalg.norm(pixels) + 1e-9)
 
 
 def _crop(picture: Image.Image, face: Face) -> Mouths:
