@@ -1,15 +1,19 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from fake_networks import Gain
 from hypothesis import given
 from hypothesis import strategies as st
+from recordings import error_db
 
 from secli import Enhancer, SecliError
 from secli.audio.framing import MODEL_RATE, Framing
 from secli.audio.stft import Analyser
 
+SAMPLE = Path(__file__).parents[1] / "recipes/sample/noisy/sample.flac"
 FRAMINGS = [
     Framing(640, 320),
     Framing(512, 256),
@@ -131,3 +135,23 @@ def test_bad_samples_are_refused_and_change_nothing(bad, cause):
 def test_settings_past_the_limits_are_refused(options):
     with pytest.raises(SecliError):
         Enhancer(Gain(), **options)
+
+
+def band_power_db(samples, rate, above=8_500):
+    spectrum = np.fft.rfft(samples)[round(above * len(samples) / rate) :]
+    return 10 * np.log10(np.sum(abs(spectrum) ** 2))
+
+
+@pytest.mark.parametrize("rate", [44_100, 48_000, 96_000])
+def test_the_default_model_takes_out_hiss_above_its_own_band(rate):
+    hiss = noise(2 * rate)
+    assert band_power_db(run(Enhancer(rate=rate), hiss), rate) < band_power_db(hiss, rate) - 15
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.03, 0), (10, 0), (1, 0.1)])
+def test_the_default_model_cleans_alike_at_any_level(gain, offset):
+    samples, rate = soundfile.read(SAMPLE, dtype="float32")
+    enhancer = Enhancer(rate=rate)
+    moved = run(enhancer, samples * gain + offset) / gain
+    assert error_db(moved, run(enhancer, samples)) < -25
+    assert not run(enhancer, np.zeros(5_000)).any()

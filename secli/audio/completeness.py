@@ -3,10 +3,11 @@
 import math
 import os
 import re
-import struct
 from typing import BinaryIO
 
 _LONGEST_OGG_PAGE = 65_307
+_MOST_JUNK_BYTES = 4_096
+_CHUNK_NAME = re.compile(rb"[A-Za-z_][ -~]{3}")
 _SIZE_MISMATCH = re.compile(
     r"^\s*(?:SSND|data|riff|Riff size|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
@@ -21,13 +22,18 @@ def wav_runs_on(file: BinaryIO, start: int, size: int, file_size: int) -> bool:
     """Whether samples go on past the `size` bytes at `start`, as when a recorder lost power."""
     if start + size > file_size:
         return is_placeholder(size)
-    file.seek(start + size)
-    after = file.read(4_096)
-    chunk = re.match(rb"\0?[A-Za-z_][ -~]{3}(.{4})", after, re.DOTALL)
-    is_chunk = chunk and struct.unpack("<I", chunk[1])[0] <= file_size - start - size
-    # Taggers and sloppy writers leave a little of anything at the end.
-    is_small = len(after) < (4_096 if size else 2)
-    return not (is_chunk or is_small or after.startswith(b"ID3"))
+    position = start + size + size % 2
+    # Loud samples can look like one chunk, but not like a chain of them that ends with the file.
+    while position < file_size:
+        file.seek(position)
+        head = file.read(8)
+        end = position + 8 + int.from_bytes(head[4:], "little")
+        if not _CHUNK_NAME.match(head) or end > file_size:
+            # Taggers and sloppy writers leave a little of anything at the end.
+            is_junk = size and file_size - position < _MOST_JUNK_BYTES
+            return not (is_junk or head.startswith(b"ID3"))
+        position = end + (end - position) % 2
+    return False
 
 
 def log_shows_loss(log: str) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, BinaryIO
 
 import av
@@ -31,13 +32,15 @@ def encode_vorbis(
 
 
 def _packets(encoded: Any, stream: Any, length: int) -> Iterator[Any]:
-    """FFmpeg times a file of one page a packet late, and lets it run past its end."""
+    """FFmpeg times a file of one page a packet late, so the times are set anew."""
     with encoded:
         late = None
-        for packet in filter(lambda packet: packet.size, encoded.demux()):
+        # The last packet that PyAV gives is an empty one.
+        for packet, following in pairwise(encoded.demux()):
             late = packet.pts + packet.duration if late is None else late
             packet.pts = packet.dts = packet.pts - late
-            packet.duration = min(packet.duration, length - packet.pts)
+            if not following.size:
+                packet.duration = length - packet.pts
             packet.stream = stream
             yield packet
 

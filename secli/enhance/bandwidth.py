@@ -5,7 +5,7 @@ import numpy as np
 from secli.enhance.network import Spectra, Stream
 
 # Shares of the model's band. Training audio rolls off near the top, so gains there mean little.
-_GUIDE_FROM, _TRUSTED_TO = 0.7, 0.95
+_GUIDE_FROM, _TRUSTED_TO = 0.5, 0.95
 
 
 class NarrowStream:

@@ -1,5 +1,6 @@
 """Cleaning one file."""
 
+import math
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from secli.enhance.ledger import digest, file_stamp
 from secli.enhance.network import Network
 from secli.enhance.plan import Job
 from secli.enhance.threads import made_ahead
+
+_WORTH_THREADS_SAMPLES = 2**19
 
 OnBlock = Callable[[Recording, float], None]
 """Told the seconds of each block that was cleaned. It may raise, to end the work."""
@@ -35,12 +38,16 @@ class Cleaner:
     def clean(
         self, job: Job, target: Path, format: str | None, on_block: OnBlock, threads: int = 1
     ) -> int:
-        """Returns the number of samples that were clipped."""
+        """Returns the number of samples that were clipped.
+
+        With `threads` to spare, channels run side by side, and so do reading, cleaning and writing.
+        """
 
         def process(recording: Recording) -> Generator[Samples, None, None]:
-            blocks = self._cleaned(job, recording, on_block, threads)
-            with closing(blocks):
-                yield from made_ahead(blocks) if threads > 1 else blocks
+            samples = (recording.seconds or math.inf) * recording.rate * recording.channels
+            useful = threads if samples > _WORTH_THREADS_SAMPLES else 1
+            with closing(self._cleaned(job, recording, on_block, useful)) as blocks:
+                yield from made_ahead(blocks) if useful > 1 else blocks
 
         return rewrite(Path(job.source), target, process, format)
 
