@@ -97,8 +97,8 @@ class Encoder:
         trial.rate, trial.layout, trial.format = own.rate, own.layout, own.format
         trial.bit_rate = own.bit_rate or 0
         silence = np.zeros((4_096, own.channels), np.float32)
-        first, *_ = *trial.encode(self._frame(silence, 0)), *trial.encode(None)
-        return round(-first.pts * first.time_base * self._rate)
+        first = (trial.encode(self._frame(silence, 0)) + trial.encode(None))[0]
+        return int(-first.pts * first.time_base * self._rate)
 
     def packets(self, blocks: Iterator[Samples], skip: int) -> Iterator[Any]:
         """The first `skip` samples give way to the lead-in, so that the rest keeps its place."""

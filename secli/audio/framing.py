@@ -68,7 +68,7 @@ class Framing:
     def synthesis_window(self) -> Samples:
         """The window with which overlap-add undoes the analysis exactly."""
         hops = self.analysis_window().reshape(-1, self.hop)
-        return (hops / np.square(hops).sum(axis=0)).ravel().astype(np.float32)
+        return np.asarray(hops / np.square(hops).sum(axis=0), np.float32).ravel()
 
 
 def _slow_factor(size: int) -> int:

@@ -14,8 +14,7 @@ class Quantiser:
     """Rounds to integers of `bits`, and counts the samples that it had to clip."""
 
     def __init__(self, bits: int) -> None:
-        self._float = np.float32 if bits <= 24 else np.float64
-        self._scale = np.array(2 ** (bits - 1), self._float)
+        self._scale: NDArray[np.floating] = np.array(2 ** (bits - 1), "f4" if bits <= 24 else "f8")
         self._lowest, self._highest = np.array(-self._scale), np.array(self._scale - 1)
         self._bits = bits
         self.clipped = 0

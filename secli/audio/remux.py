@@ -69,7 +69,7 @@ class _Remuxer:
         self._encoders: list[Encoder] = []
 
     def run(self, process: Process, encoder_options: dict[str, str]) -> int:
-        streams = list(self._source.streams) if self._source else []
+        streams: list[Any] = list(self._source.streams) if self._source else []
         sounds = [stream for stream in streams if stream.type == "audio"]
         if len(sounds) > 1 and self._muxer not in _TIMED_MUXERS and self._format:
             raise SecliError(f"has {len(sounds)} sound tracks; --format mkv holds them all")

@@ -36,7 +36,7 @@ class Analyser:
         shape = (len(samples) // self._hop, len(self._window))
         frames = np.ndarray(shape, np.float32, joined, strides=(4 * self._hop, 4))
         # Without a norm, NumPy works in double precision and takes six times as long.
-        return rfft(frames * self._window, norm="forward")
+        return rfft(frames * self._window, norm="forward")  # type: ignore[return-value]
 
 
 class Synthesiser:

@@ -43,7 +43,7 @@ class WideStream:
         heard, kept = noisy[:, self._guide], enhanced[:, self._guide]
         before, after = np.vecdot(heard, heard).real, np.vecdot(kept, kept).real
         gain = np.sqrt(after / (np.maximum(before, after) + 1e-30))
-        wide = (noisy.view(np.float32) * gain[:, None]).view(np.complex64)
+        wide: Spectra = (noisy.view(np.float32) * gain[:, None]).view(np.complex64)
         wide[:, : self._guide.stop] = enhanced[:, : self._guide.stop]
         return wide
 

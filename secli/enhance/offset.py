@@ -37,7 +37,7 @@ class OffsetRemover:
         if not any(starts) and not any(ends):
             return samples
         start, end = np.array((starts, ends), np.float32)[..., None]
-        return (hops - start - (end - start) * self._ramp).ravel()
+        return np.asarray(hops - start - (end - start) * self._ramp).ravel()
 
     def _estimate(self, mean: float, power: float) -> float:
         if self._count < _MEMORY_HOPS:
