@@ -40,3 +40,4 @@ _VIDEO = "mp4 m4v mov 3gp mkv webm avi wmv flv mpg mpeg ts mts m2ts mxf ogv"
 AUDIO_SUFFIXES = frozenset(
     f".{name}" for group in (_LIBSNDFILE, _LIBSNDFILE_RARE, _PYAV, _VIDEO) for name in group.split()
 )
+VIDEO_SUFFIXES = frozenset(f".{name}" for name in _VIDEO.split())

@@ -1,16 +1,19 @@
 """The audio-visual commands of `prepare-data`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from secli.cli.shared import PATH, emit, example, jobs_option, overwrite_option
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 _root_argument = click.argument("root", type=PATH)
 
 
-def _split_option(*names: str, default: str | None = None) -> Any:
+def _split_option(*names: str, default: str | None = None) -> Callable[[F], F]:
     whole = "" if default else "  [default: all]"
     return click.option(
         "--split", type=click.Choice(names), default=default, help=f"The part to list.{whole}"
@@ -18,7 +21,7 @@ def _split_option(*names: str, default: str | None = None) -> Any:
 
 
 def _list_videos(reader: str, root: Path, split: str | None, jobs: int | None) -> None:
-    from secli.cli.prepare_data import emit_listing
+    from secli.cli.listing import emit_listing
     from secli.data import video_corpora
 
     records = getattr(video_corpora, reader)(root, split)
@@ -85,7 +88,7 @@ def cec2(root: Path, split: str, kind: str) -> None:
 
     ROOT holds clarity_data/<split>/interferers/<kind>/.
     """
-    from secli.cli.prepare_data import emit_listing
+    from secli.cli.listing import emit_listing
     from secli.data.video_corpora import cec2_interferers
 
     emit_listing(cec2_interferers(root, split, kind))

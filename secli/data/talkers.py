@@ -58,7 +58,7 @@ class TalkerMixer:
         self.records, self.mixing, self.settings = video_records(manifests), mixing, settings
         self.sound = Store([Path(one.get("clean") or one["video"]) for one in self.records])
         if not self.sound.levels.all():
-            raise SecliError(f"{self.sound.paths[self.sound.levels.argmin()]}: is silent")
+            raise SecliError(f"{self.sound.paths[int(self.sound.levels.argmin())]}: is silent")
         if len(self.records) < 2 and (settings.talkers or not noise):
             raise SecliError(f"{manifests[0]}: a competing talker needs a second video")
         self._noise = None
@@ -95,7 +95,7 @@ class TalkerMixer:
         clips: Sequence[int] = self._clips_of[str(self.records[index].get("speaker"))]
         if len(clips) < 2 or rng.random() >= self.settings.same_talker:
             clips = range(len(self.records))
-        chosen = clips[rng.integers(len(clips) - 1)]
+        chosen = clips[int(rng.integers(len(clips) - 1))]
         return clips[-1] if chosen == index else chosen
 
     def _looped(self, index: int, start: int, count: int) -> Samples:

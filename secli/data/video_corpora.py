@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from secli.audio.find import find_audio
+from secli.audio.formats import VIDEO_SUFFIXES
 from secli.console import progress
 from secli.data.folders import Listing, scan_folder
 from secli.errors import SecliError, describe
@@ -14,7 +16,6 @@ from secli.manifest import Record
 from secli.video.pictures import has_sound
 from secli.video.store import cache_mouths
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts"}
 # (noisy, clean) endings, of editions 1 to 3 and of edition 4's mono and binaural forms.
 _SCENE_SOUNDS = (
     ("mixed", "target"),
@@ -24,12 +25,8 @@ _SCENE_SOUNDS = (
 
 
 def _videos_below(folder: Path) -> list[Path]:
-    return sorted(
-        path.absolute()
-        for path in folder.rglob("*")
-        if path.suffix.lower() in VIDEO_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    found = find_audio(folder.absolute()) if folder.is_dir() else []
+    return [path for path in found if path.suffix.lower() in VIDEO_SUFFIXES]
 
 
 def _split_of(name: str, held_out: int) -> str:

@@ -16,6 +16,7 @@ from secli.data.store import Store, listed_paths
 from secli.errors import SecliError
 from secli.manifest import Record, format_record
 from secli.models.denoiser import Denoiser
+from secli.models.loading import load_model
 from secli.search.settings import SearchSettings
 from secli.training.config import TrainConfig
 from secli.training.loop import Trainer
@@ -72,7 +73,7 @@ def evaluate(task: Task) -> Record:
         "steps": trained["steps"],
     }
     if settings.measure == "rtf":
-        result["rtf"] = real_time_factor(trainer.model.cpu().eval(), settings.chunk_frames)
+        result["rtf"] = real_time_factor(load_model(folder)[0], settings.chunk_frames)
     with replacing(folder / RESULT) as partial:
         partial.write_text(format_record(result))
     # With the optimiser's state, it is three times the size of the best checkpoint.

@@ -96,7 +96,10 @@ class SearchRun:
             self._conclude(search, steps)
 
     def _training(self, point: Point, fully: bool) -> TrainConfig:
-        changes = {"model": self.space.model(self.config.model, point), "search": None}
+        changes: dict[str, Any] = {
+            "model": self.space.model(self.config.model, point),
+            "search": None,
+        }
         if not fully:
             changes |= dict.fromkeys(("steps", "validate_every"), self.proxy_steps)
             changes["minutes"] = None

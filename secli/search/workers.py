@@ -10,8 +10,9 @@ from typing import Any
 
 import torch
 
+from secli.enhance.threads import core_count
 from secli.errors import SecliError
-from secli.metrics.workers import begin_worker, core_count
+from secli.metrics.workers import begin_worker
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 

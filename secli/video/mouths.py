@@ -103,9 +103,9 @@ def _sketch(picture: Image.Image, face: Face) -> NDArray[np.float64]:
     """A few of the face's pixels, scaled so that the product of two is their correlation."""
     x, y, reach = face.x, face.y, face.width / 2
     box = (x - reach, y - reach, x + reach, y + reach)
-    pixels = np.ravel(picture.transform((24, 24), Image.Transform.EXTENT, box)).astype(float)
+    pixels = np.array(picture.transform((24, 24), Image.Transform.EXTENT, box), float).ravel()
     pixels -= pixels.mean()
-    return pixels / (np.linalg.norm(pixels) + 1e-9)
+    return np.asarray(pixels / (np.linalg.norm(pixels) + 1e-9))
 
 
 def _crop(picture: Image.Image, face: Face) -> Mouths:
