@@ -184,6 +184,9 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="default")
     parser.add_argument("--peer")
     options = parser.parse_args()
+    # An installed package has its bytecode compiled, even where a checkout may not keep any.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(options.scratch.absolute() / "bytecode")
     enhance(record("a.wav", 2), runs=1)  # fills the compile cache
     for name in options.parts or PARTS:
         for result in PARTS[name]():

@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+from secli.audio.flac import write_flac
 from secli.audio.pcm import Pcm, Quantiser
 from secli.audio.reading import open_recording
 from secli.audio.recording import Process
@@ -24,8 +25,9 @@ def rewrite(source: Path, target: Path, process: Process, format: str | None = N
             own_format = _FORMAT_OF_CONTAINER.get(recording.container, recording.container.lower())
             if format in (None, own_format) and (encoding := recording.plain_encoding):
                 return _replace_samples(recording, target, process, Pcm(encoding))
+            format = None if format == own_format == "flac" else format
             options = {} if format else _adpcm_options(recording)
-            if not (format or options or recording.container in ("FLAC", "OGG")):
+            if not (format or options or recording.container == "OGG"):
                 return _encode_alike(recording, target, process)
         from secli.audio.remux import remux
 
@@ -55,19 +57,12 @@ def _adpcm_options(recording: SndfileRecording) -> dict[str, str]:
 
 
 def _encode_alike(recording: SndfileRecording, target: Path, process: Process) -> int:
-    """The rarer encodings, which only libsndfile writes."""
-    sound = recording.sound
-    quantiser = Quantiser(8 if sound.subtype.endswith("8") else int(recording.depth[1:]))
-    blocks = process(recording)
-    with closing(blocks), open(target, "w+b", buffering=0) as file:
-        write_sndfile(
-            file,
-            blocks if recording.depth.startswith("f") else map(quantiser.words, blocks),
-            sound.copy_metadata(),
-            samplerate=sound.samplerate,
-            channels=sound.channels,
-            format=sound.format,
-            subtype=sound.subtype,
-            endian=sound.endian,
-        )
+    """FLAC, and the rarer encodings that only libsndfile writes."""
+    quantiser = Quantiser(8 if recording.subtype.endswith("8") else int(recording.depth[1:]))
+    with closing(process(recording)) as blocks, open(target, "w+b", buffering=0) as file:
+        words = blocks if recording.depth.startswith("f") else map(quantiser.words, blocks)
+        if recording.container == "FLAC":
+            write_flac(recording, words, file)
+        else:
+            write_sndfile(file, words, recording.sound.copy_metadata(), **recording.settings)
     return quantiser.clipped

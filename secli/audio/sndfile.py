@@ -85,6 +85,12 @@ class SndfileRecording(Recording):
         little_endian = swapped != (sys.byteorder == "little")
         return _WORD_ENCODINGS[self.subtype] + ("le" if little_endian else "be")
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """With which `write_sndfile` writes a file like this one."""
+        names = ("samplerate", "channels", "format", "subtype", "endian")
+        return {name: getattr(self.sound, name) for name in names}
+
     def _read(self, length: int) -> Iterator[Samples]:
         stated, done = self.sound.frames, 0
         try:
@@ -104,11 +110,16 @@ class SndfileRecording(Recording):
         self.sound.close()
 
 
+def _length(file: BinaryIO) -> int:
+    with _Sequential(file) as sound:
+        return int(sound.frames)
+
+
 def write_sndfile(
     file: BinaryIO, blocks: Iterable[Any], tags: dict[str, str], **settings: Any
 ) -> int:
     """Returns the length. `file` is unbuffered and readable too; `settings` are soundfile's."""
-    written = 0
+    start, written = file.tell(), 0
     try:
         with _Sequential(file, "w", **settings) as sound:
             for name, text in tags.items():
@@ -117,10 +128,9 @@ def write_sndfile(
             for block in blocks:
                 sound.write(block)
                 written += len(block)
-        file.seek(0)
-        with _Sequential(file) as sound:
-            # A write that fails as the file is closed is not reported.
-            complete = not written or written <= sound.frames < _UNKNOWN_LENGTH
+        # A write that fails as the file is closed is not reported.
+        file.seek(start)
+        complete = not written or written <= _length(file) < _UNKNOWN_LENGTH
     except (soundfile.LibsndfileError, AssertionError) as error:
         cause = getattr(error, "error_string", "a write fell short")
     else:
