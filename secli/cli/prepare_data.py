@@ -1,32 +1,22 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+from secli.cli.listing import emit_listing
+from secli.cli.prepare_corpora import CORPUS_COMMANDS
 from secli.cli.prepare_video import VIDEO_COMMANDS
-from secli.cli.shared import PATH, emit, example
-from secli.errors import SecliError
+from secli.cli.shared import PATH, emit, example, overwrite_option
 
-if TYPE_CHECKING:
-    from secli.data.folders import Listing
+_SPLITS = click.Choice(["train", "valid", "test"])
 
 
 @click.group(
-    commands=VIDEO_COMMANDS, epilog=example("secli prepare-data pairs clean/ noisy/ > pairs.jsonl")
+    commands=[*CORPUS_COMMANDS, *VIDEO_COMMANDS],
+    epilog=example("secli prepare-data pairs clean/ noisy/ > pairs.jsonl"),
 )
 def prepare_data() -> None:
     """List a folder or a corpus, or make noisy mixtures: a record for each recording."""
-
-
-def emit_listing(listing: "Listing") -> None:
-    """Faults come first, so that they are seen before the next command starts its work."""
-    from secli.console import say
-
-    for fault in listing.faults:
-        say(fault)
-    emit(listing.records)
-    if listing.faults:
-        raise SecliError(f"{len(listing.records)} listed, {len(listing.faults)} left out")
 
 
 @prepare_data.command(epilog=example("secli prepare-data pairs clean/ noisy/ | secli score -"))
@@ -59,3 +49,57 @@ def scan(folder: Path, field: str) -> None:
     from secli.data.folders import scan_folder
 
     emit_listing(scan_folder(folder, field))
+
+
+@prepare_data.command(
+    epilog=example("secli prepare-data split train noise/ --by recording > noise-train.jsonl")
+)
+@click.argument("part", type=_SPLITS, metavar="train|valid|test")
+@click.argument("sources", type=PATH, nargs=-1, required=True, metavar="FOLDER_OR_MANIFEST…")
+@click.option(
+    "--by",
+    type=click.Choice(["speaker", "recording"]),
+    default="speaker",
+    help="What the parts must not share.",
+)
+def split(part: str, sources: list[Path], by: str) -> None:
+    """List one part of some recordings, as `mix --split` divides them.
+
+    'valid' and 'test' each get a twentieth of the speakers or recordings, and at least one.
+    """
+    from secli.data.splits import list_split
+
+    emit(list_split(sources, part, by))
+
+
+@prepare_data.command(
+    epilog=example(
+        "secli prepare-data mix --speech speech/ --noise noise/ --split valid \\",
+        "    --count 100 --snr 0 20 -o valid/ > valid.jsonl",
+    )
+)
+@click.option("--speech", type=PATH, multiple=True, required=True, help="A folder or manifest.")
+@click.option("--noise", type=PATH, multiple=True, required=True, help="A folder or manifest.")
+@click.option("--rooms", type=PATH, multiple=True, help="Room responses.  [default: synthetic]")
+@click.option("-o", "--output", type=PATH, required=True, help="Gets noisy/ and clean/.")
+@click.option("--preset", default="plain", help="plain, halo (the paper's protocol) or wide.")
+@click.option("--count", type=click.IntRange(min=1), default=100, help="How many mixtures.")
+@click.option("--seconds", type=click.FloatRange(0.05, 600), default=10, help="The length of each.")
+@click.option("--snr", "snr_db", type=(float, float), metavar="LOW HIGH", help="In dB.")
+@click.option("--level", "level_db", type=(float, float), metavar="LOW HIGH", help="RMS, in dBFS.")
+@click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change a mixing setting.")
+@click.option("--split", type=_SPLITS, help="Use only this part's speakers, noises and rooms.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Decides every mixture.")
+@overwrite_option
+def mix(output: Path, preset: str, sets: list[str], **given: Any) -> None:
+    """Mix speech with noise, as training does, and write the pairs."""
+    from secli.data.mixtures import mix_settings, write_mixtures
+
+    if not given["seconds"] > 0:
+        raise click.BadParameter("not a number", param_hint="--seconds")
+    sources = {kind: given.pop(kind) for kind in ("speech", "noise", "rooms")}
+    options = {name: bounds for name in ("snr_db", "level_db") if (bounds := given.pop(name))}
+    if sources["rooms"] and preset == "plain":
+        options["rooms"] = 1
+    records = write_mixtures(mix_settings(preset, options, sets), sources, output, **given)
+    emit(records, ["id", "noisy", "seconds", "snr_db", "level_db"])

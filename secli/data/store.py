@@ -44,7 +44,9 @@ def listed_records(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[R
 
 
 def path_in(record: Record, fields: Sequence[str] = AUDIO_FIELDS) -> Path:
-    return Path(next(record[field] for field in fields if record.get(field)))
+    for field in (field for field in fields if record.get(field)):
+        return Path(record[field])
+    raise SecliError(f"'{record.get('id')}' has no '{fields[0]}'")
 
 
 def listed_paths(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[Path]:

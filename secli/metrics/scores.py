@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from secli.audio.framing import Samples
-from secli.metrics import UnscorableError, composite
-from secli.metrics.intelligibility import intelligibility
+from secli.metrics import UnscorableError, composite, intelligibility
+from secli.metrics.quality import perceptual_quality
 
 _FAINTEST = 1e-10
 """Keeps SI-SNR within ±100 dB, since JSON has no infinity."""
@@ -29,23 +29,19 @@ class Scores:
 
     @cached_property
     def pesq(self) -> float:
-        from secli.metrics.quality import perceptual_quality
-
         return perceptual_quality(*self._signals, "wb")
 
     @property
     def pesq_nb(self) -> float:
-        from secli.metrics.quality import perceptual_quality
-
         return perceptual_quality(*self._signals, "nb")
 
     @property
     def stoi(self) -> float:
-        return intelligibility(*self._signals, extended=False)
+        return intelligibility.stoi(self._envelopes)
 
     @property
     def estoi(self) -> float:
-        return intelligibility(*self._signals, extended=True)
+        return intelligibility.extended_stoi(self._envelopes)
 
     @cached_property
     def si_snr(self) -> float:
@@ -68,6 +64,10 @@ class Scores:
     @property
     def covl(self) -> float:
         return _opinion(1.594 + 0.805 * self.pesq - 0.512 * self._llr - 0.007 * self._wss)
+
+    @cached_property
+    def _envelopes(self) -> intelligibility.Array:
+        return intelligibility.band_envelopes(*self._signals)
 
     @cached_property
     def _llr(self) -> float:

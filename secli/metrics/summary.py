@@ -20,15 +20,17 @@ class Mean(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Mean | None":
-        from scipy.special import stdtrit
-
         if len(values) < 2:
             return cls(values[0], None) if values else None
+        from scipy.special import stdtrit
+
         spread = stdev(map(float, values)) / math.sqrt(len(values))
         return cls(fmean(values), float(stdtrit(len(values) - 1, 0.975)) * spread)
 
     def __str__(self) -> str:
-        return f"{self.value:.3f}" + ("" if self.margin is None else f" ± {self.margin:.3f}")
+        small = 0 < max(abs(self.value), self.margin or 0) < 0.01
+        digits = ".2g" if small else ",.0f" if abs(self.value) >= 1000 else ".3f"
+        return " ± ".join(format(number, digits) for number in self if number is not None)
 
 
 def summarise(records: Sequence[Record]) -> list[Record]:

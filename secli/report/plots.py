@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from matplotlib import rc_context
@@ -20,8 +20,6 @@ from secli.metrics.summary import is_number
 from secli.report.selection import groups_of, require_fields
 from secli.report.tables import cell_text, fields_of, is_numeric
 
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-
 # What the records of each command are plotted against, and, if not all, what is plotted.
 _USUAL_PLOTS: dict[str, tuple[str, ...]] = {
     "chunk_frames": ("rtf",),
@@ -37,6 +35,7 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
     "axes.axisbelow": True,
     "axes.grid": True,
     "grid.alpha": 0.3,
@@ -82,11 +81,20 @@ def draw(
     return figure
 
 
-@rc_context(_STYLE)
 def save_figure(figure: Figure, path: Path) -> None:
-    with replacing(path) as partial, warnings.catch_warnings():
+    with replacing(path) as partial, partial.open("wb") as file:
+        write_figure(figure, file, path.suffix[1:].lower())
+
+
+@rc_context(_STYLE)
+def write_figure(figure: Figure, file: BinaryIO, format: str) -> None:
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(partial, format=path.suffix[1:].lower(), dpi=120)
+        figure.savefig(file, format=format, dpi=120)
+
+
+def has_numbers(records: Sequence[Record]) -> bool:
+    return len(records) > 1 and any(is_numeric(records, field) for field in fields_of(records))
 
 
 def _usual_measures(records: Sequence[Record], x: str | None) -> list[str]:

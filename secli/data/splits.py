@@ -1,0 +1,54 @@
+"""Training, validation and test parts that share no speaker and no noise recording."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from secli.data.store import listed_records, path_in
+from secli.errors import SecliError
+from secli.manifest import Record
+
+HELD_OUT_SHARE = 0.05
+_FIELDS = ("audio", "clean", "noisy", "video")
+_FEWEST_GROUPS = 3
+
+
+def list_split(sources: Sequence[Path], part: str, by: str) -> list[Record]:
+    records = [record for source in sources for record in listed_records(source, _FIELDS)]
+    return [record for record in _assign_splits(records, by) if record["split"] == part]
+
+
+def _assign_splits(records: Sequence[Record], by: str) -> list[Record]:
+    """Each record again, with its `split` and its `speaker` or `recording`, as `by` says.
+
+    The choice depends only on the set of names: not on a seed, the order, or where the files lie.
+    """
+    paths = [path_in(record, _FIELDS) for record in records]
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    relative = [path.relative_to(root).with_suffix("") for path in paths]
+    guesses = _speakers(relative) if by == "speaker" else [path.as_posix() for path in relative]
+    names = [guess if one.get(by) is None else str(one[by]) for one, guess in zip(records, guesses)]
+    if "" in names or len(set(names)) < _FEWEST_GROUPS:
+        cause = f"splits need {_FEWEST_GROUPS} {by}s that can be told apart"
+        advice = "; give each a folder, or each record a 'speaker'" if by == "speaker" else ""
+        raise SecliError(f"{root}: {cause}{advice}")
+    shuffled = sorted(set(names), key=lambda name: hashlib.sha256(ascii(name).encode()).digest())
+    count = max(round(HELD_OUT_SHARE * len(shuffled)), 1)
+    held = dict.fromkeys(shuffled[:count], "valid") | dict.fromkeys(shuffled[-count:], "test")
+    return [
+        record | {by: name, "split": held.get(name, "train")}
+        for record, name in zip(records, names)
+    ]
+
+
+def _speakers(paths: Sequence[Path]) -> list[str]:
+    """From paths such as 19/198/19-198-0001, alice/monday/1 or p232_001; '' where unknown."""
+    prefixes = [found[1] if (found := re.match(r"([^-_]+)[-_]", p.name)) else "" for p in paths]
+    if all(prefix in path.parts[:-1] for prefix, path in zip(prefixes, paths)):
+        return prefixes
+    if all(len(path.parts) == 1 for path in paths):
+        return prefixes
+    # The top folder, since those below it may be one speaker's sessions.
+    return [path.parts[0] if len(path.parts) > 1 else "" for path in paths]

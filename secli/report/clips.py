@@ -1,0 +1,58 @@
+"""The start of a recording as a page holds it: sound to play, and a spectrogram."""
+
+import io
+from base64 import b64encode
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+from matplotlib.image import imsave
+from numpy.lib.stride_tricks import sliding_window_view
+
+from secli.audio.framing import Samples
+from secli.audio.pcm import Quantiser
+from secli.audio.reading import open_recording
+from secli.errors import SecliError
+
+# One scale for every picture, so that they can be compared: dB of a full-scale sine.
+QUIETEST_DB, LOUDEST_DB = -100, -20
+_WINDOW_SECONDS, _HOP_SECONDS, _MOST_COLUMNS = 0.032, 0.006, 900
+
+
+class Clip(NamedTuple):
+    sound: str
+    """FLAC, in base 64."""
+    picture: str
+    """WebP, in base 64."""
+    seconds: float
+    top_kilohertz: float
+    is_cut: bool
+
+
+def make_clip(path: Path, seconds: float) -> Clip:
+    blocks, length = [], 0
+    with open_recording(path) as recording:
+        rate, wanted = recording.rate, round(seconds * recording.rate)
+        for block in recording.blocks():
+            blocks.append(block.mean(axis=1))
+            if (length := length + len(block)) > wanted:
+                break
+        if not length:
+            raise SecliError("the recording is empty")
+    samples = np.nan_to_num(np.concatenate(blocks)[:wanted]).clip(-1, 1)
+    sound, picture = io.BytesIO(), io.BytesIO()
+    soundfile.write(sound, Quantiser(16).words(samples), rate, "PCM_16", format="FLAC")
+    scale = {"vmin": QUIETEST_DB, "vmax": LOUDEST_DB}
+    imsave(picture, _spectrogram(samples, rate), cmap="magma", format="webp", **scale)
+    encoded = (b64encode(data.getvalue()).decode() for data in (sound, picture))
+    return Clip(next(encoded), next(encoded), len(samples) / rate, rate / 2000, length > wanted)
+
+
+def _spectrogram(samples: Samples, rate: int) -> Samples:
+    """(bins from the top down, frames), in dB."""
+    window = np.hanning(round(_WINDOW_SECONDS * rate)).astype(np.float32)
+    hop = max(round(_HOP_SECONDS * rate), len(samples) // _MOST_COLUMNS)
+    frames = sliding_window_view(np.pad(samples, len(window) // 2), len(window))[::hop]
+    amplitudes = np.abs(np.fft.rfft(frames * window)) * (2 / window.sum())
+    return np.asarray(20 * np.log10(amplitudes + 1e-9).T[::-1])

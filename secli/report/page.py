@@ -1,0 +1,111 @@
+"""One page, with everything inside it, for judging results by ear and eye."""
+
+import io
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from secli.atomic import replacing
+from secli.console import printable
+from secli.errors import SecliError, describe
+from secli.manifest import Record
+from secli.metrics.names import NOISY_PREFIX
+from secli.metrics.summary import is_number
+from secli.report.clips import LOUDEST_DB, QUIETEST_DB, make_clip
+from secli.report.overview import overview, scores_in
+from secli.report.plots import write_figure
+from secli.report.selection import in_order
+from secli.report.tables import cell_text, fields_of, is_numeric
+
+_VERSIONS = ("noisy", "enhanced", "clean", "audio")
+_RANKED_BY = ("pesq", "dnsmos_ovrl")
+
+
+def write_page(
+    path: Path,
+    records: Sequence[Record],
+    summary: Sequence[Record],
+    figure: Figure | None,
+    *,
+    sort: str | None,
+    shown: int,
+    seconds: float,
+) -> list[str]:
+    """Returns a line for each recording that could not be read. The page names them too."""
+    metrics = scores_in(records)
+    if sort:
+        records, order = in_order(records, sort), f"By {sort}"
+    elif metrics:
+        metric = next(name for name in (*_RANKED_BY, *metrics) if name in metrics)
+        records = sorted(records, key=lambda record: _rank(record.get(metric)))
+        order = f"Worst first, by {metric}"
+    else:
+        order = "Recordings"
+    audible = [record for record in records if any(record.get(name) for name in _VERSIONS)]
+    cards = [_card(record, metrics, seconds) for record in audible[:shown]]
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+    )
+    page = environment.from_string(template).generate(
+        summary=_table(summary),
+        plot=_png(figure) if figure else None,
+        order=order,
+        cards=cards,
+        count=len(audible),
+        scale=(QUIETEST_DB, LOUDEST_DB),
+        everything=_table(overview(records, each=True)) if metrics else None,
+    )
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.writelines(page)
+    return [fault for card in cards for fault in card["faults"]]
+
+
+def _rank(score: Any) -> float:
+    return score if is_number(score) else float("-inf")
+
+
+def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:
+    clips, faults = {}, []
+    for version in (name for name in _VERSIONS if record.get(name)):
+        try:
+            clips[version] = make_clip(Path(record[version]), seconds)
+        except (SecliError, OSError) as error:
+            faults.append(describe(error))
+    rows = [{"": "scores"} | {metric: record.get(metric) for metric in metrics}]
+    if any(NOISY_PREFIX + metric in record for metric in metrics):
+        before = {metric: record.get(NOISY_PREFIX + metric) for metric in metrics}
+        rows = [{"": "noisy"} | before, rows[0] | {"": "enhanced"}]
+    reasons = record["unscored"].values() if isinstance(record.get("unscored"), dict) else ()
+    name = record.get("id") or next(record[name] for name in _VERSIONS if record.get(name))
+    return {
+        "name": f"{record['file']}: {name}" if "file" in record else name,
+        "scores": _table(rows) if metrics else None,
+        "reasons": list(dict.fromkeys(map(str, reasons))),
+        "faults": faults,
+        "clips": clips,
+    }
+
+
+def _table(rows: Sequence[Record]) -> Record:
+    fields = fields_of(rows)
+    return {
+        "fields": fields,
+        "numeric": [is_numeric(rows, field) for field in fields],
+        "rows": [[cell_text(row.get(field)) for field in fields] for row in rows],
+    }
+
+
+def _png(figure: Figure) -> str:
+    write_figure(figure, data := io.BytesIO(), "png")
+    return b64encode(data.getvalue()).decode()
