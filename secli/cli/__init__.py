@@ -1,5 +1,7 @@
 """The `secli` command. Each subcommand is a module that imports its heavy parts only when run."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -75,3 +77,5 @@ def main() -> None:
     """
     # Parallel work is split by file; OpenBLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting the imported modules on the way out takes a seventh of a short run.
+    atexit.register(gc.freeze)
