@@ -101,7 +101,7 @@ def test_a_mismatch_is_named():
 
 
 def test_the_interval_is_students():
-    assert Mean.of([1, 2, 3]) == pytest.approx((2, 4.3027 / 3**0.5), rel=1e-4)
+    assert Mean.of([1, 2, 3])[:2] == pytest.approx((2, 4.3027 / 3**0.5), rel=1e-4)
     assert str(Mean.of([2.5])) == "2.500"
 
 

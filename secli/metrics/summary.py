@@ -17,20 +17,24 @@ class Mean(NamedTuple):
     value: float
     margin: float | None
     """Half of the 95% confidence interval, by Student's t. One value has none."""
+    out_of: int | None = None
+    """How many values it covers, where that is fewer than a reader would assume."""
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Mean | None":
+    def of(cls, values: Sequence[float], expected: int = 0) -> "Mean | None":
+        out_of = len(values) if len(values) < expected else None
         if len(values) < 2:
-            return cls(values[0], None) if values else None
+            return cls(values[0], None, out_of) if values else None
         from scipy.special import stdtrit
 
         spread = stdev(map(float, values)) / math.sqrt(len(values))
-        return cls(fmean(values), float(stdtrit(len(values) - 1, 0.975)) * spread)
+        return cls(fmean(values), float(stdtrit(len(values) - 1, 0.975)) * spread, out_of)
 
     def __str__(self) -> str:
         small = 0 < max(abs(self.value), self.margin or 0) < 0.01
         digits = ".2g" if small else ",.0f" if abs(self.value) >= 1000 else ".3f"
-        return " ± ".join(format(number, digits) for number in self if number is not None)
+        text = " ± ".join(format(number, digits) for number in self[:2] if number is not None)
+        return text + (f" (of {self.out_of})" if self.out_of else "")
 
 
 def summarise(records: Sequence[Record]) -> list[Record]:
@@ -41,8 +45,8 @@ def summarise(records: Sequence[Record]) -> list[Record]:
         row = {"metric": metric, "mean": Mean.of([record[metric] for record in scored])}
         before = NOISY_PREFIX + metric
         if both := [record for record in scored if is_number(record.get(before))]:
-            row["noisy"] = Mean.of([record[before] for record in both])
-            row["gain"] = Mean.of([record[metric] - record[before] for record in both])
+            row["noisy"] = Mean.of([record[before] for record in both], len(scored))
+            row["gain"] = Mean.of([record[metric] - record[before] for record in both], len(scored))
         unscored = sum(metric in record for record in records) - len(scored)
         rows.append(row | {"files": len(scored), "unscored": unscored})
     return rows

@@ -38,7 +38,7 @@ def group_means(
             if all(value == values[0] for value in values):
                 row[field] = values[0]
             elif field in numeric:
-                row[field] = Mean.of([value for value in values if is_number(value)])
+                row[field] = Mean.of([value for value in values if is_number(value)], len(group))
         rows.append(row)
     return rows
 
