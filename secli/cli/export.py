@@ -14,7 +14,7 @@ from secli.manifest import read_records
 @click.option("-o", "--output", type=PATH, required=True, help="A .secli or .onnx file.")
 @click.option(
     "--random-weights",
-    type=click.IntRange(0, 2**63 - 1),
+    type=click.IntRange(0, 2**32 - 1),
     metavar="SEED",
     help="SOURCE is a preset: give it random weights, for tests and timings.",
 )

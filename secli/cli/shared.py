@@ -13,8 +13,20 @@ from secli.manifest import Record, format_record
 PATH = click.Path(path_type=Path, readable=False)
 _TERMINAL_ROWS = 40
 
+
+def _complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
+    from secli.weights import shipped_models
+
+    names = [name for name in shipped_models() if name.startswith(typed)]
+    return names or PATH.shell_complete(ctx, param, typed)
+
+
 model_option = click.option(
-    "-m", "--model", default="default", help="A shipped model's name, or a model file."
+    "-m",
+    "--model",
+    default="default",
+    shell_complete=_complete_model,
+    help="A shipped model's name, or a model file.",
 )
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), help="Jobs at once.  [default: all cores]"
