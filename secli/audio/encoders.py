@@ -20,12 +20,12 @@ _MP3_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224,
 # Bits a second for each channel: the least, what a lossless recording gets, and the most.
 _BIT_RATES = {
     "libmp3lame": (0, 128_000, 320_000),
-    "aac": (64_000, 128_000, 320_000),
+    "aac": (96_000, 128_000, 320_000),
     "libopus": (32_000, 96_000, 256_000),
     "vorbis": (0, 96_000, 500_000),
 }
-# A varying rate averages less than it was allowed, and FFmpeg's encoders are not the best.
-_HEADROOM = 1.3
+# A varying rate averages less than it was allowed, and a second encoding adds to the first's loss.
+_HEADROOM = 1.5
 _WITH_LEAD_IN = {"libmp3lame", "mp2", "aac", "ac3", "eac3"}
 
 
@@ -73,6 +73,8 @@ class Encoder:
         rates = sorted(codec.audio_rates or [self._rate])
         rate = next((rate for rate in rates if rate >= self._rate), rates[-1])
         word = _choose_word(codec, recording.depth)
+        if name == "aac":  # it would put synthetic noise in place of noise-like speech sounds
+            options = options | {"aac_pns": "0"}
         self.stream: Any = output.add_stream(
             name, rate, options, layout=layout, format=word, bit_rate=bit_rate
         )

@@ -6,18 +6,22 @@ from secli.enhance.network import Spectra, Stream
 
 # Shares of the model's band. Training audio rolls off near the top, so gains there mean little.
 _GUIDE_FROM, _TRUSTED_TO = 0.5, 0.95
+_IMAGE_GAIN = 0.1
 
 
 class NarrowStream:
-    """The bins that the recording lacks are zero."""
+    """The model hears a faint mirror image of the recording in the bins that it lacks.
+
+    Models clean that better than an empty band, which is rare in training. It is not written out.
+    """
 
     def __init__(self, stream: Stream, model_bins: int, bins: int) -> None:
-        self._stream, self._model_bins, self._bins = stream, model_bins, bins
+        self._stream, self._bins = stream, bins
+        self._mirrored = np.pad(np.arange(bins), (0, model_bins - bins), "reflect")[bins:]
 
     def push(self, spectra: Spectra) -> Spectra:
-        padded = np.zeros((len(spectra), self._model_bins), np.complex64)
-        padded[:, : self._bins] = spectra
-        return self._stream.push(padded)[:, : self._bins]
+        image = _IMAGE_GAIN * spectra[:, self._mirrored].conj()
+        return self._stream.push(np.concatenate((spectra, image), axis=1))[:, : self._bins]
 
     def finish(self) -> Spectra:
         return self._stream.finish()[:, : self._bins]

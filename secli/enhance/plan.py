@@ -10,7 +10,7 @@ from pathlib import Path
 from secli.audio.find import has_audio_suffix, walk
 from secli.audio.formats import FORMATS
 from secli.errors import SecliError, describe, unknown_name
-from secli.manifest import Record, read_records
+from secli.manifest import Record, is_stored, read_records, source_name
 
 _MANIFEST_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SOURCE_FIELDS = ("noisy", "audio", "video")
@@ -70,13 +70,9 @@ def make_plan(
         _give_video(plan, video)
     _protect_inputs(plan)
     if not (plan.jobs or plan.faults):
-        raise SecliError(f"no recordings in {', '.join(map(_shown, inputs))}")
+        raise SecliError(f"no recordings in {', '.join(map(source_name, inputs))}")
     plan.jobs = plan.jobs[shard[0] - 1 :: shard[1]]
     return plan
-
-
-def _shown(source: str) -> str:
-    return "stdin" if source == "-" else source
 
 
 def _absolute(path: str) -> str:
@@ -85,7 +81,7 @@ def _absolute(path: str) -> str:
 
 
 def _is_manifest(source: str) -> bool:
-    piped = source == "-" or (Path(source).is_fifo() and not has_audio_suffix(source))
+    piped = not is_stored(source) and not has_audio_suffix(source)
     return piped or source.lower().endswith(_MANIFEST_SUFFIXES)
 
 
@@ -140,7 +136,7 @@ def _jobs_in_manifest(manifest: str, plan: Plan) -> Iterator[Job]:
         if source := next(filter(None, map(record.get, _SOURCE_FIELDS)), None):
             jobs.append(Job(source, os.path.abspath(source), (record,)))
         else:
-            plan.faults.append(f"{_shown(manifest)}, record {number}: it has no 'noisy' path")
+            plan.faults.append(f"{source_name(manifest)}, record {number}: it has no 'noisy' path")
     root = os.path.commonpath({os.path.dirname(job.name) for job in jobs}) if jobs else ""
     for job in jobs:
         job.name = job.name[len(root) :].lstrip(os.sep)
