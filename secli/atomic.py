@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,13 +21,22 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def clear_leftovers(paths: Iterable[str]) -> None:
     """Remove what a killed `replacing` of these paths left. Another shard's files stay."""
-    marks = defaultdict(set)
+    leftovers: dict[str, list[str]] = {}
     for folder, name in map(os.path.split, paths):
-        marks[folder].add(_mark(name))
-    for folder, own in marks.items():
-        for partial in Path(folder).glob(".secli-*-*.partial"):
-            if partial.name.split("-")[1] in own:
-                partial.unlink(missing_ok=True)
+        if folder not in leftovers:
+            leftovers[folder] = own_files(folder, ".partial")
+        for partial in leftovers[folder]:
+            if partial.startswith(f".secli-{_mark(name)}-"):
+                Path(folder, partial).unlink(missing_ok=True)
+
+
+def own_files(folder: str, suffix: str) -> list[str]:
+    """The names of secli's hidden files. Unlike a glob, this never holds a whole listing."""
+    if not os.path.isdir(folder):
+        return []
+    with os.scandir(folder) as entries:
+        names = (entry.name for entry in entries)
+        return [name for name in names if name.startswith(".secli-") and name.endswith(suffix)]
 
 
 def _mark(name: str) -> str:

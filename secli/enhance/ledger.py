@@ -9,7 +9,8 @@ import json
 import os
 import platform
 from functools import cached_property
-from pathlib import Path
+
+from secli.atomic import own_files
 
 VERSION = 1
 
@@ -47,8 +48,8 @@ class Ledger:
     @cached_property
     def _recipes(self) -> dict[str, str]:
         recipes = {}
-        for path in Path(self._folder).glob(".secli-made-*.jsonl"):
-            with open(path, "rb") as lines:
+        for name in own_files(self._folder, ".jsonl"):
+            with open(os.path.join(self._folder, name), "rb") as lines:
                 for line in lines:
                     try:
                         entry = json.loads(line)

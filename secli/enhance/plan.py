@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -46,7 +47,9 @@ class Plan:
 
     def records(self, job: Job) -> list[Record]:
         given = job.records or ({"noisy": _absolute(job.source)},)
-        return [{"id": job.id, **record, "enhanced": self.target(job)} for record in given]
+        return [
+            {"id": job.id or job.name, **record, "enhanced": self.target(job)} for record in given
+        ]
 
 
 def make_plan(
@@ -134,6 +137,7 @@ def _jobs_in_manifest(manifest: str, plan: Plan) -> Iterator[Job]:
     jobs = []
     for number, record in enumerate(read_records(manifest), start=1):
         if source := next(filter(None, map(record.get, _SOURCE_FIELDS)), None):
+            record = {sys.intern(key): value for key, value in record.items()}  # shared, for memory
             jobs.append(Job(source, os.path.abspath(source), (record,)))
         else:
             plan.faults.append(f"{source_name(manifest)}, record {number}: it has no 'noisy' path")
@@ -148,7 +152,8 @@ def _name_outputs(plan: Plan, jobs: list[Job]) -> None:
     named: dict[str, Job] = {}
     for job in jobs:
         stem = os.path.splitext(job.name)[0]
-        job.id = stem if stems[stem] == 1 else job.name
+        if not any("id" in record for record in job.records):
+            job.id = stem if stems[stem] == 1 else job.name
         job.name = f"{stem}.{plan.format}" if plan.format else job.name
         first = named.setdefault(job.name, job)
         if first is job:
