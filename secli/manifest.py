@@ -50,7 +50,8 @@ def _parse(line: bytes, folder: Path, required: Sequence[str]) -> Record | None:
     except UnicodeDecodeError:
         raise ValueError("not UTF-8 text") from None
     except json.JSONDecodeError as error:
-        raise ValueError(f"not JSON ({error.msg}, column {error.colno})") from None
+        cause = f"{error.msg}, column {error.colno}"
+        raise ValueError(f"not one JSON object on a line of its own ({cause})") from None
     except RecursionError:
         raise ValueError("nested too deeply") from None
     if not isinstance(record, dict):

@@ -44,7 +44,7 @@ def test_bad_pairs_get_reasons_and_do_not_stop_the_run(secli, tmp_path):
         "No such file": {"noisy": str(tmp_path / "absent.wav")},
         "not audio": {"noisy": str(tmp_path / "text.wav")},
         "not finite": {"noisy": save(tmp_path / "nan.wav", clean * np.nan, subtype="FLOAT")},
-        "no 'enhanced'": {"error": "enhance failed"},
+        "no 'enhanced'": {"enhanced": None},
     }
     records = [good | change for change in changes.values()]
     result = secli("score", "-", "--metrics", "pesq,stoi", stdin=as_lines([*records, good]))

@@ -60,6 +60,8 @@ def score(manifest: str, metrics: tuple[str, ...] | None, align: bool, jobs: int
     emit(announced(), ["id", *METRICS])
     if not scored:
         raise SecliError(f"{'stdin' if manifest == '-' else manifest}: no records")
+    if 0 < (plain := sum("enhanced" not in record for record in scored)) < len(scored):
+        say(f"{plain} records have no 'enhanced'; the means below include their noisy input")
     for line in markdown_table(summarise(scored)):
         say(line)
     if failed := sum("unscored" in record for record in scored):

@@ -25,7 +25,7 @@ def from_db(decibels: float) -> float:
 @lru_cache(maxsize=8)
 def _curve_index(bins: int) -> NDArray[np.intp]:
     octave = np.log2(np.linspace(0, 2**_OCTAVES, bins).clip(min=1))
-    return np.rint(octave * ((_CURVE_POINTS - 1) / _OCTAVES)).astype(np.intp)
+    return np.asarray(np.rint(octave * ((_CURVE_POINTS - 1) / _OCTAVES)), np.intp)
 
 
 def equaliser(
@@ -46,7 +46,7 @@ def band_limit(rng: np.random.Generator, bins: int) -> Samples:
     gains = ((top - hertz) / rng.uniform(20, 400)).clip(0, 1)
     if rng.random() < 0.3:
         gains *= np.minimum(hertz / rng.uniform(100, 350), 1) ** 3
-    return gains.astype(np.float32)
+    return np.asarray(gains, np.float32)
 
 
 def source_length(length: int, speed: float) -> int:

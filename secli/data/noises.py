@@ -20,7 +20,7 @@ def swell(rng: np.random.Generator, length: int) -> Samples:
 def hum(rng: np.random.Generator, length: int) -> Samples:
     """Steady harmonics of the mains, a motor or a whine, over a little hiss."""
     pitch = rng.choice([50, 60, 100, 120, np.exp(rng.uniform(np.log(25), np.log(4000)))])
-    harmonics = np.arange(1, min(rng.integers(2, 80), int(MODEL_RATE / 2 / pitch) + 1))
+    harmonics = np.arange(1, min(int(rng.integers(2, 80)), int(MODEL_RATE / 2 / pitch) + 1))
     strengths = rng.lognormal(0, 1, len(harmonics)) / harmonics ** rng.uniform(0, 1.5)
     spectrum = np.zeros(length // 2 + 1, np.complex64)
     bins = (harmonics * pitch * length / MODEL_RATE).astype(int)
@@ -33,7 +33,7 @@ def clatter(rng: np.random.Generator, length: int) -> Samples:
     """Knocks, clicks and clinks: short decaying bursts, some of which ring."""
     samples = np.zeros(length, np.float32)
     for _ in range(1 + rng.poisson(length / MODEL_RATE * rng.uniform(0.5, 6))):
-        start, decay = rng.integers(length), np.exp(rng.uniform(np.log(15), np.log(900)))
+        start, decay = int(rng.integers(length)), np.exp(rng.uniform(np.log(15), np.log(900)))
         time = np.arange(min(int(7 * decay), length - start), dtype=np.float32)
         burst = hiss(rng, len(time)) * np.exp(-time / decay * rng.uniform(1, 4))
         for pitch in rng.uniform(0.02, 3, rng.integers(4)):

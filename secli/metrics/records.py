@@ -29,8 +29,7 @@ def score_records(
 def score_record(record: Record, metrics: Sequence[str] | None, align: bool = False) -> Record:
     reference = _Recording(record, "clean")
     noisy = _Recording(record, "noisy" if "noisy" in record else "audio", reference, align)
-    # A file that `enhance` failed on must not be given its input's scores.
-    enhanced = "enhanced" in record or "error" in record
+    enhanced = "enhanced" in record
     estimate = _Recording(record, "enhanced", reference, align) if enhanced else noisy
     result = {key: value for key, value in record.items() if key not in _SCORE_FIELDS}
     reasons = {}
@@ -58,7 +57,7 @@ def score_record(record: Record, metrics: Sequence[str] | None, align: bool = Fa
 def _default_metrics(record: Record) -> Sequence[str]:
     if not record.get("clean"):
         return DNSMOS_METRICS
-    improved = record.get("noisy") and ("enhanced" in record or "error" in record)
+    improved = record.get("noisy") and "enhanced" in record
     return [name for name in REFERENCE_METRICS if improved or name != "si_snri"]
 
 

@@ -43,8 +43,7 @@ def make_clip(path: Path, seconds: float) -> Clip:
     samples = np.nan_to_num(np.concatenate(blocks)[:wanted]).clip(-1, 1)
     sound, picture = io.BytesIO(), io.BytesIO()
     soundfile.write(sound, Quantiser(16).words(samples), rate, "PCM_16", format="FLAC")
-    scale = {"vmin": QUIETEST_DB, "vmax": LOUDEST_DB}
-    imsave(picture, _spectrogram(samples, rate), cmap="magma", format="webp", **scale)
+    imsave(picture, _spectrogram(samples, rate), QUIETEST_DB, LOUDEST_DB, "magma", "webp")
     encoded = (b64encode(data.getvalue()).decode() for data in (sound, picture))
     return Clip(next(encoded), next(encoded), len(samples) / rate, rate / 2000, length > wanted)
 

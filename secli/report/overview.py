@@ -15,7 +15,7 @@ def read_all(sources: Sequence[str]) -> list[Record]:
     """With several sources, `file` tells their records apart."""
     stems = [Path(source_name(source)).stem for source in sources]
     labels = stems if len(set(stems)) == len(stems) else sources
-    records = []
+    records: list[Record] = []
     for source, label in zip(sources, labels):
         own = list(read_records(source))
         if not own:

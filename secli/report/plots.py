@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from secli.atomic import replacing
 from secli.console import printable
@@ -139,7 +139,7 @@ def _lines(axes: Axes, series: Series, x: str, y: str) -> None:
         axes.xaxis.set_minor_locator(NullLocator())
         if len(set(xs)) <= 10:
             axes.set_xticks(sorted(set(xs)))
-    if _spans_decades(ys) and y not in METRICS:
+    if _spans_decades(ys) and y not in METRICS and x != "step":
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(lambda value, _: cell_text(float(value)))
     axes.set(xlabel=_label(x), ylabel=_label(y))
@@ -149,7 +149,8 @@ def _bars(axes: Axes, series: Series, x: str, y: str) -> None:
     """A bar for the mean of each name in `x`."""
     everything = [record for records in series.values() for record in records]
     places = {name: place for place, name in enumerate(groups_of(everything, [x]))}
-    thickness, drawn = 0.8 / len(series), []
+    thickness = 0.8 / len(series)
+    drawn: list[float] = []
     for number, (name, records) in enumerate(series.items()):
         values = {key: _numbers(group, y)[0] for key, group in groups_of(records, [x]).items()}
         means = {places[key]: found.mean() for key, found in values.items() if len(found)}
@@ -158,7 +159,7 @@ def _bars(axes: Axes, series: Series, x: str, y: str) -> None:
         drawn += means.values()
     if _spans_decades(np.array(drawn)):
         axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(LogFormatter())
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_yticks(range(len(places)), [_label(name) for (name,) in places])
     axes.set(xlabel=_label(y), ylim=(len(places) - 0.4, -0.6))
 
@@ -178,12 +179,13 @@ def _histograms(axes: Axes, series: Series, y: str) -> None:
 
 
 def _add_legend(figure: Figure) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles))
     if 1 < len(entries) <= _MOST_LABELS:
         across = max(int(figure.get_figwidth() / (0.6 + 0.09 * max(map(len, entries)))), 1)
         figure.set_figheight(figure.get_figheight() + 0.25 * -(-len(entries) // across))
-        place = "outside upper center"
-        figure.legend(entries.values(), entries, loc=place, ncols=across, frameon=False)
+        figure.legend(
+            entries.values(), entries, loc="outside upper center", ncols=across, frameon=False
+        )

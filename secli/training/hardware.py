@@ -21,8 +21,9 @@ T = TypeVar("T")
 _MOST_WORKERS = 12
 # Another machine may still be decoding its copy of the corpus.
 _PATIENCE = timedelta(hours=6)
-# In bfloat16, oneDNN never finishes compiling some long depthwise filters.
-_FLOAT32_ON_CPU = ("laco-senet", "primek-net")
+# The others are mostly narrow or depthwise filters, which are slower in bfloat16 on a CPU. For some
+# long ones, oneDNN never finishes compiling.
+_DENSE_ARCHITECTURES = ("bandnet", "av-tasnet")
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -114,7 +115,7 @@ def _gains_by_bfloat16(device: torch.device, config: TrainConfig) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     in_hardware = bool(torch.cpu._is_avx512_bf16_supported())  # as on every CPU with AMX
-    return in_hardware and config.model.get("architecture") not in _FLOAT32_ON_CPU
+    return in_hardware and config.model.get("architecture") in _DENSE_ARCHITECTURES
 
 
 def _keep_freed_memory() -> None:

@@ -27,7 +27,7 @@ class Learner:
         self.model: nn.Module = build_model(config.model).to(team.device)
         optimiser = self._optimiser = Optimiser(self.model, config.optimiser)
         # By the prefix of their tensors' names in a checkpoint.
-        self._parts = {"": (self.model, optimiser)}
+        self._parts: dict[str, tuple[nn.Module, Optimiser]] = {"": (self.model, optimiser)}
         self._critic = Critic(config.optimiser, team.device) if config.loss.metric else None
         if self._critic:
             self._parts["discriminator/"] = self._critic.network, self._critic.optimiser
@@ -63,7 +63,7 @@ class Learner:
         return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}
 
     def state(self) -> Tensors:
-        state = {}
+        state: Tensors = {}
         for prefix, (network, optimiser) in self._parts.items():
             moments = {f"optimiser/{k}": x.cpu().numpy() for k, x in optimiser.state().items()}
             state |= {prefix + name: x for name, x in (weights_of(network) | moments).items()}
