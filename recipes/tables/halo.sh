@@ -1,0 +1,25 @@
+# shellcheck shell=bash disable=SC2154
+# Sourced by HALO's tables, which differ only in their rows.
+
+# halo_table TABLE TITLE ROW...: a row is a preset, or PRESET.SEED.
+halo_table() {
+    local metrics=pesq,estoi,si_snr,dnsmos name
+    halo_setting
+    for name in "${@:3}"; do
+        case $name in
+        noisy) stage scores/noisy cat "$test_set" \| score_all --metrics $metrics \| tag name noisy ;;
+        *.*) trained "$name" "${name%.*}" "${training[@]}" --seed "${name#*.}" ;;
+        *) trained "$name" "$name" "${training[@]}" ;;
+        esac
+        [ "$name" = noisy ] || scored "$name" "$test_set" $metrics
+    done
+    stage presets secli models
+    end_of_stages
+
+    local sizes=parameters,published_kiloparameters,macs_per_second,published_mmacs
+    for name in "${@:3}"; do
+        cat "$work/scores/$name.jsonl"
+        { published "$1" && cat "$work/presets.jsonl"; } | grep -F "\"name\": \"$name\"," || true
+    done | table "$2" "$method" --by name \
+        --columns "name,$sizes$(beside pesq estoi si_snr dnsmos_ovrl dnsmos_sig dnsmos_bak)"
+}
