@@ -86,6 +86,8 @@ class Batch:
                 return Outcome("failed", describe(error))
             message = f"{job.source}: cannot write {self._plan.target(job)}: {error.strerror}"
             return Outcome("disk full" if error.errno in _DISK_FULL else "failed", message)
+        except Exception as error:  # one file that upsets a decoder must not end an archive's run
+            return Outcome("failed", f"{job.source}: cannot be processed ({error!r})")
         finally:
             self._progress.finish(job)
 

@@ -48,20 +48,25 @@ class Enhancer:
         self._kept_share = 0.0 if limit_db is None else 10 ** (-limit_db / 20)
         self._remove_offset, self._map_channels = remove_offset, map_channels
         self._channels: list[Channel] = []
-        self._part_hop = self._owed = np.zeros(0, np.float32)
+        self._part_hop = self._originals = np.zeros(0, np.float32)
+        self._owed = 0
 
     def feed(self, samples: ArrayLike) -> Samples:
         """Take the next samples, and return the cleaned samples that are ready."""
         fresh = self._checked(samples)
-        self._owed = np.concatenate((self._owed, fresh))
-        joined = np.concatenate((self._part_hop, fresh)) if len(self._part_hop) else fresh
+        self._owed += len(fresh)
+        if self._kept_share:
+            self._originals = np.concatenate((self._originals, fresh))
+        if len(fresh) and not (len(self._part_hop) or len(fresh) % self.framing.hop):
+            return self._run(Channel.push, fresh)
+        joined = np.concatenate((self._part_hop, fresh))
         whole = len(joined) - len(joined) % self.framing.hop
         self._part_hop = joined[whole:].copy()
         return self._run(Channel.push, joined[:whole]) if whole else joined[:0]
 
     def flush(self) -> Samples:
         """End the recording and return the rest. The next `feed` starts a new recording."""
-        rest = self._run(Channel.finish, self._part_hop) if len(self._owed) else self._owed
+        rest = self._run(Channel.finish, self._part_hop) if self._owed else self._part_hop[:0]
         self._channels = []
         return rest
 
@@ -73,7 +78,7 @@ class Enhancer:
             samples = samples.astype(np.float32)
         if not math.isfinite(np.vdot(samples, samples)):
             raise SecliError("some samples are not finite numbers, or are absurdly large")
-        if not self._channels or samples.ndim == 0 or samples.shape[1:] != self._owed.shape[1:]:
+        if not self._channels or samples.ndim == 0 or samples.shape[1:] != self._part_hop.shape[1:]:
             self._start(samples.shape)
         return samples
 
@@ -84,7 +89,7 @@ class Enhancer:
             raise SecliError(f"audio must be shaped {expected}, not {shape}")
         if self._channels:
             raise SecliError(f"audio shaped {shape} has other channels than the audio before it")
-        self._part_hop = self._owed = np.zeros((0, *shape[1:]), np.float32)
+        self._part_hop = self._originals = np.zeros((0, *shape[1:]), np.float32)
         self._channels = [
             Channel(self.network, self.rate, self._remove_offset) for _ in range(count)
         ]
@@ -96,10 +101,11 @@ class Enhancer:
             cleaned = step(self._channels[0], samples[:, 0])[:, None]
         else:
             cleaned = np.stack(list(self._map_channels(step, self._channels, samples.T)), axis=1)
-        cleaned = cleaned[: len(self._owed)]
+        cleaned = cleaned[: self._owed]
+        self._owed -= len(cleaned)
         if not math.isfinite(np.vdot(cleaned, cleaned)):
             raise SecliError("the model's output is not finite; the audio may be far too loud")
         if self._kept_share:
-            cleaned += self._kept_share * (self._owed[: len(cleaned)] - cleaned)
-        self._owed = self._owed[len(cleaned) :]
+            cleaned += self._kept_share * (self._originals[: len(cleaned)] - cleaned)
+            self._originals = self._originals[len(cleaned) :]
         return cleaned
