@@ -45,7 +45,7 @@ class Track(Recording):
             raise NoSoundError("has no sound track")
         self._stream = self._container.streams.audio[number]
         codec = self._stream.codec_context
-        if not codec or not codec.format or not codec.rate:
+        if not (codec and codec.format and codec.rate and codec.channels):
             self.close()
             raise SecliError("its sound is damaged, or in an unknown encoding")
         self.rate, self.channels = codec.rate, codec.channels
