@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -73,6 +74,8 @@ class Team:
         """`model`, with its gradients averaged over the team."""
         if self.size == 1:
             return model
+        # Depthwise filters set this off by the stride of an axis of length 1, which means nothing.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         devices = [self.device] if self.device.type == "cuda" else None
         return DistributedDataParallel(model, devices)
 
