@@ -30,6 +30,7 @@ _EXTRA_OF_PACKAGE = {
     **dict.fromkeys(("onnx", "onnxruntime"), "onnx"),
     **dict.fromkeys(("pydantic", "scipy"), "data"),
     "skimage": "video",
+    "distributed": "cluster",
 }
 _EXTRA_OF_COMMAND = {"train": "train", "search": "video", "score": "score"}
 
@@ -56,7 +57,9 @@ class Commands(click.Group):
             package = str(error.name).partition(".")[0]
             if package not in _EXTRA_OF_PACKAGE:
                 raise
-            extra = _EXTRA_OF_COMMAND.get(str(ctx.invoked_subcommand), _EXTRA_OF_PACKAGE[package])
+            extra = _EXTRA_OF_PACKAGE[package]
+            if extra != "cluster":  # the others are all part of their command's extra
+                extra = _EXTRA_OF_COMMAND.get(str(ctx.invoked_subcommand), extra)
             message = f'this needs {package}; in secli\'s folder, run: pip install ".[{extra}]"'
         from secli.console import say
 

@@ -1,11 +1,23 @@
 import re
-from typing import Any, cast
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from secli.audio.formats import FORMATS
 from secli.cli.backends import open_network, scheme_option
-from secli.cli.shared import emit, example, jobs_option, model_option, overwrite_option
+from secli.cli.shared import (
+    cluster_option,
+    emit,
+    example,
+    jobs_option,
+    model_option,
+    overwrite_option,
+)
+
+if TYPE_CHECKING:
+    from secli.enhance.cleaner import Cleaner
 
 
 def _check_limit(_: click.Context, __: click.Parameter, limit_db: float | None) -> float | None:
@@ -44,6 +56,7 @@ limit_option = click.option(
     help="Convert to this format.  [default: each input's own]",
 )
 @jobs_option
+@cluster_option
 @click.option("--resume", is_flag=True, help="Keep the outputs that are done, and do the rest.")
 @overwrite_option
 @click.option("--shard", callback=_parse_shard, metavar="I/N", help="Do the Ith of N equal parts.")
@@ -59,6 +72,7 @@ def enhance(
     limit_db: float | None,
     format: str | None,
     jobs: int | None,
+    cluster: str | None,
     resume: bool,
     overwrite: bool,
     shard: tuple[int, int],
@@ -74,19 +88,31 @@ def enhance(
         raise click.UsageError("-o takes a file or a folder; `secli stream` writes to a pipe")
     from secli.console import say
     from secli.enhance.batch import Batch
-    from secli.enhance.cleaner import Cleaner
     from secli.enhance.plan import make_plan
+    from secli.weights import shipped_models
 
     batch = Batch(make_plan(inputs, output, format, shard, video), overwrite, resume, jobs)
-    cleaner = Cleaner(open_network(model, scheme, chunk_frames), limit_db)
-    if getattr(cleaner.network, "needs_video", False):
-        from secli.video.cleaner import VideoCleaner
-
-        cleaner = VideoCleaner(cast(Any, cleaner.network), limit_db)
-    elif video is not None:
+    located = model if model in shipped_models() or not cluster else Path(model).absolute()
+    open_cleaner = partial(_open_cleaner, located, scheme, chunk_frames, limit_db)
+    cleaner = open_cleaner()
+    if video is not None and not getattr(cleaner.network, "needs_video", False):
         raise click.UsageError(f"--video needs an audio-visual model, and {model} is not one")
-    emit(batch.run(cleaner), columns=("id", "enhanced"))
+    records = batch.run_on_cluster(cluster, open_cleaner) if cluster else batch.run(cleaner)
+    emit(records, columns=("id", "enhanced"))
     for line in batch.tally.lines():
         say(line)
     if batch.tally.failed:
         raise click.exceptions.Exit(1)
+
+
+def _open_cleaner(
+    model: str | Path, scheme: str, chunk_frames: int, limit_db: float | None
+) -> "Cleaner":
+    from secli.enhance.cleaner import Cleaner
+
+    network = open_network(model, scheme, chunk_frames)
+    if getattr(network, "needs_video", False):
+        from secli.video.cleaner import VideoCleaner
+
+        return VideoCleaner(cast(Any, network), limit_db)
+    return Cleaner(network, limit_db)

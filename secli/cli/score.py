@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import click
 
-from secli.cli.shared import emit, example, jobs_option
+from secli.cli.shared import cluster_option, emit, example, jobs_option
 from secli.errors import SecliError
 from secli.manifest import Record, read_records
 from secli.metrics.names import METRICS, parse_metrics
@@ -31,7 +31,14 @@ def _metrics(ctx: click.Context, param: click.Parameter, text: str | None) -> ob
 )
 @click.option("--align", is_flag=True, help="Shift and trim an estimate that is late or cut short.")
 @jobs_option
-def score(manifest: str, metrics: tuple[str, ...] | None, align: bool, jobs: int | None) -> None:
+@cluster_option
+def score(
+    manifest: str,
+    metrics: tuple[str, ...] | None,
+    align: bool,
+    jobs: int | None,
+    cluster: str | None,
+) -> None:
     """Score each record's 'enhanced' recording, or else its 'noisy' one.
 
     Writes each record again with its scores, and their means to stderr. A score that cannot be
@@ -50,7 +57,7 @@ def score(manifest: str, metrics: tuple[str, ...] | None, align: bool, jobs: int
         with progress(
             "scoring", len(records) if isinstance(records, list) else None, "file"
         ) as bar:
-            for record in score_records(records, metrics, align, jobs):
+            for record in score_records(records, metrics, align, jobs, cluster):
                 scored.append(record)
                 for reason in dict.fromkeys(record.get("unscored", {}).values()):
                     say(f"{record.get('id', f'record {len(scored)}')}: not scored: {reason}")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from secli.cli.shared import PATH, emit, example, overwrite_option
+from secli.cli.shared import PATH, cluster_option, emit, example, overwrite_option
 
 _COUNT, _POSITIVE = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
 
@@ -42,8 +42,15 @@ _COUNT, _POSITIVE = click.IntRange(min=1), click.FloatRange(min=0, min_open=True
 @click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change any setting.")
 @click.option("--resume", is_flag=True, help="Go on, with every evaluation that is stored.")
 @overwrite_option
+@cluster_option
 def search(
-    source: str, output: Path, sets: list[str], resume: bool, overwrite: bool, **given: Any
+    source: str,
+    output: Path,
+    sets: list[str],
+    resume: bool,
+    overwrite: bool,
+    cluster: str | None,
+    **given: Any,
 ) -> None:
     """Find the best architecture within a budget, and write a record for each candidate.
 
@@ -63,4 +70,4 @@ def search(
             given |= {"measure": measure, "budget": budget}
     options = {name: value for name, value in given.items() if value is not None}
     config, settings = resolve_search(source, {"data": data, "search": options}, sets)
-    emit(SearchRun(config, settings, output, resume, overwrite).run())
+    emit(SearchRun(config, settings, output, resume, overwrite).run(cluster))

@@ -31,6 +31,9 @@ model_option = click.option(
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), help="Jobs at once.  [default: all cores]"
 )
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Hand the jobs to the Dask scheduler at this address."
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 
 

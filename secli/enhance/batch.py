@@ -1,33 +1,22 @@
-"""Running a plan: each output appears whole or not at all, and one failure stops nothing else."""
+"""Running a plan, here or on a cluster. One failure stops nothing else."""
 
-import errno
 import os
-from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal
 
-from secli.atomic import clear_leftovers, replacing
-from secli.audio.recording import NoSoundError, Recording
+from secli.atomic import clear_leftovers
+from secli.audio.recording import Recording
 from secli.console import say
 from secli.enhance.cleaner import Cleaner
-from secli.enhance.ledger import Ledger, digest
+from secli.enhance.outputs import Outcome, Outputs
 from secli.enhance.plan import Job, Plan
 from secli.enhance.tally import Progress, Tally
 from secli.enhance.threads import core_count, map_in_threads
-from secli.errors import SecliError, describe
+from secli.errors import SecliError
 from secli.manifest import Record
-
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    state: Literal["enhanced", "done before", "passed over", "failed", "disk full"]
-    message: str = ""
-    seconds: float = 0.0
-    clipped: int = 0
 
 
 class _StoppedError(Exception):
@@ -44,8 +33,8 @@ class Batch:
             others = f", as do {len(existing) - 1:,} more outputs" if len(existing) > 1 else ""
             choices = "--resume keeps what is done, --overwrite replaces it"
             raise SecliError(f"{plan.target(existing[0])} exists{others}; {choices}")
-        self._plan, self._overwrite, self._resume = plan, overwrite, resume
-        self._ledger = Ledger(plan.folder)
+        self._plan = plan
+        self._outputs = Outputs(plan.folder, plan.format, plan.among_inputs, overwrite, resume)
         cores = jobs or core_count()
         self._at_once = max(1, min(cores, len(plan.jobs)))
         self._threads_per_job = -(-cores // self._at_once)
@@ -55,17 +44,35 @@ class Batch:
 
     def run(self, cleaner: Cleaner) -> Iterator[Record]:
         """The records of the recordings that are done, in order. Failures go to stderr."""
+        attempt = partial(self._attempt, cleaner)
+        return self._collect(map_in_threads(attempt, self._plan.jobs, self._at_once, self._stop))
+
+    def run_on_cluster(self, address: str, open_cleaner: Callable[[], Cleaner]) -> Iterator[Record]:
+        """Native code cannot be sent, so each worker calls `open_cleaner` for itself."""
+        from secli.cluster import map_on_cluster
+
+        def crashed(job: Job) -> Outcome:
+            return Outcome("failed", f"{job.source}: every worker that tried it died")
+
+        jobs = (replace(job, source=str(Path(job.source).absolute())) for job in self._plan.jobs)
+        attempt = partial(_attempt_on_worker, _Order(self._outputs, open_cleaner))
+        outcomes = map_on_cluster(address, attempt, jobs, crashed)
+        yield from self._collect(outcomes, late_progress=True)
+        clear_leftovers(map(self._plan.target, self._plan.jobs))
+
+    def _collect(
+        self, outcomes: Generator[Outcome, None, None], late_progress: bool = False
+    ) -> Iterator[Record]:
         plan = self._plan
         for fault in plan.faults:
             say(fault)
         clear_leftovers(map(plan.target, plan.jobs))
-        outcomes = map_in_threads(
-            lambda job: self._attempt(job, cleaner), plan.jobs, self._at_once, self._stop
-        )
         with closing(self._progress), closing(outcomes):
             for job, outcome in zip(plan.jobs, outcomes):
                 if outcome.state == "disk full":
                     raise SecliError(f"{outcome.message}; make room, then add --resume")
+                if late_progress:
+                    self._progress.advance(job, outcome.seconds, outcome.seconds)
                 self.tally.count(outcome.state, outcome.seconds, outcome.clipped, job.source)
                 if outcome.state == "failed":
                     say(outcome.message)
@@ -75,63 +82,32 @@ class Batch:
     def _stop(self) -> None:
         self._stopping = True
 
-    def _attempt(self, job: Job, cleaner: Cleaner) -> Outcome:
+    def _attempt(self, cleaner: Cleaner, job: Job) -> Outcome:
+        def on_block(recording: Recording, seconds: float) -> None:
+            if self._stopping:
+                raise _StoppedError
+            self._progress.advance(job, recording.seconds, seconds)
+
         try:
-            return self._do(job, cleaner)
-        except SecliError as error:
-            silent_video = isinstance(error, NoSoundError) and job.found_in_folder
-            return Outcome("passed over" if silent_video else "failed", str(error))
-        except OSError as error:
-            if error.filename and Path(error.filename) == Path(job.source):
-                return Outcome("failed", describe(error))
-            message = f"{job.source}: cannot write {self._plan.target(job)}: {error.strerror}"
-            return Outcome("disk full" if error.errno in _DISK_FULL else "failed", message)
-        except Exception as error:  # one file that upsets a decoder must not end an archive's run
-            return Outcome("failed", f"{job.source}: cannot be processed ({error!r})")
+            return self._outputs.attempt(job, cleaner, on_block, self._threads_per_job)
         finally:
             self._progress.finish(job)
 
-    def _do(self, job: Job, cleaner: Cleaner) -> Outcome:
-        target = self._plan.target(job)
-        recipe = digest(cleaner.recipe(job), self._plan.format)
-        if job.replaces:
-            made_by = self._ledger.recipe_of(job.name)
-            if self._resume and made_by == recipe:
-                return Outcome("done before")
-            if made_by is None:
-                self._check_may_replace(job, target)
-        seconds = 0.0
 
-        def on_block(recording: Recording, block_seconds: float) -> None:
-            nonlocal seconds
-            if self._stopping:
-                raise _StoppedError
-            seconds += block_seconds
-            self._progress.advance(job, recording.seconds, block_seconds)
+@dataclass(frozen=True)
+class _Order:
+    """What every job of one run needs. Copies are equal, so a worker opens it only once."""
 
-        with replacing(Path(target)) as partial:
-            clipped = cleaner.clean(
-                job, partial, self._plan.format, on_block, self._threads_per_job
-            )
-            # On a disk that ignores case, two names can turn out to be one.
-            if not job.replaces and os.path.lexists(target):
-                raise SecliError(f"{job.source}: {target} appeared during the run, and is kept")
-            self._ledger.add(job.name, _as_private_as(job.source, partial), recipe)
-        return Outcome("enhanced", seconds=seconds, clipped=clipped)
-
-    def _check_may_replace(self, job: Job, target: str) -> None:
-        foreign = f"{job.source}: {target} was not made by secli, or has changed since"
-        if self._plan.among_inputs:
-            raise SecliError(f"{foreign}; it lies in an input folder, so it is kept")
-        if not self._overwrite:
-            raise SecliError(f"{foreign}; add --overwrite to replace it")
+    outputs: Outputs
+    open_cleaner: Callable[[], Cleaner] = field(compare=False)
+    run: bytes = field(default_factory=lambda: os.urandom(16))
 
 
-def _as_private_as(source: str, output: Path) -> os.stat_result:
-    """Let nobody read the output who may not read the input, and return the output's status."""
-    status = output.stat()
-    mode = status.st_mode & (os.stat(source).st_mode | 0o700)
-    if mode != status.st_mode:
-        with suppress(OSError):  # some disks have no permissions
-            output.chmod(mode)
-    return status
+@lru_cache(maxsize=4)
+def _opened(order: _Order) -> tuple[Outputs, Cleaner]:
+    return order.outputs, order.open_cleaner()
+
+
+def _attempt_on_worker(order: _Order, job: Job) -> Outcome:
+    outputs, cleaner = _opened(order)
+    return outputs.attempt(job, cleaner, lambda *_: None)

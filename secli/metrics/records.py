@@ -19,11 +19,20 @@ _SCORE_FIELDS = {"unscored", "delay_ms", *METRICS, *(NOISY_PREFIX + name for nam
 
 
 def score_records(
-    records: Iterable[Record], metrics: Sequence[str] | None, align: bool, jobs: int | None
+    records: Iterable[Record],
+    metrics: Sequence[str] | None,
+    align: bool,
+    jobs: int | None,
+    cluster: str | None = None,
 ) -> Iterator[Record]:
     """Each record again, in order. A score that is null has its reason under `unscored`."""
     score = partial(score_record, metrics=metrics, align=align)
-    return map_in_processes(score, records, jobs, partial(_crashed, metrics=metrics))
+    crashed = partial(_crashed, metrics=metrics)
+    if cluster:
+        from secli.cluster import map_on_cluster
+
+        return map_on_cluster(cluster, score, records, crashed)
+    return map_in_processes(score, records, jobs, crashed)
 
 
 def score_record(record: Record, metrics: Sequence[str] | None, align: bool = False) -> Record:

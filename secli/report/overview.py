@@ -39,6 +39,8 @@ def overview(
     each: bool = False,
 ) -> list[Record]:
     """Scores give their means, unless `each` is asked for. Other records give a row each."""
+    counted = bool(by) and not each and "count" in columns
+    columns = [field for field in columns if not (counted and field == "count")]
     require_fields(records, [*columns, *by])
     metrics = scores_in(records)
     summed = bool(metrics) and not each and set(columns) <= set(metrics)
@@ -46,6 +48,8 @@ def overview(
         by = ["file", *by]
     if by and not each:
         rows = group_means(records, by, columns or metrics or fields_of(records))
+        if columns and not (summed or counted):
+            rows = [{field: row[field] for field in row if field != "count"} for row in rows]
         if summed and list(by) == ["file"]:
             rows = _noisy_row(records, columns or metrics) + rows
         return in_order(rows, sort) if sort else rows

@@ -34,11 +34,12 @@ def group_means(
     for group in groups_of(records, by).values():
         row = {field: group[0].get(field) for field in by} | {"count": len(group)}
         for field in (field for field in fields if field not in by):
-            values = [record.get(field) for record in group]
+            # A null is a figure that could not be had; a record without the field is about others.
+            values = [record[field] for record in group if field in record] or [None]
             if all(value == values[0] for value in values):
                 row[field] = values[0]
             elif field in numeric:
-                row[field] = Mean.of([value for value in values if is_number(value)], len(group))
+                row[field] = Mean.of([value for value in values if is_number(value)], len(values))
         rows.append(row)
     return rows
 

@@ -76,12 +76,12 @@ class SearchRun:
                 if self.space.allows(point) and (option != baseline[axis] or axis == 0):
                     build_model(self.space.model(self.config.model, point))
 
-    def run(self) -> Iterator[Record]:
+    def run(self, cluster: str | None = None) -> Iterator[Record]:
         """A record for each candidate, as it is first tried."""
         settings = self.settings
         with (
             self.folder.begun(self.identity, self.overwrite),
-            mapping_in(settings.workers) as mapped,
+            mapping_in(settings.workers, cluster) as mapped,
             progress("searching", settings.candidates, "candidate") as bar,
         ):
             known = self._calibrate(mapped) if settings.calibrate else []

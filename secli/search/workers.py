@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 import torch
 
@@ -16,6 +18,9 @@ from secli.metrics.workers import begin_worker
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
+# A Dask worker's threads would share PyTorch's random state.
+_ONE_TRAINING = threading.Lock()
+
 
 def _begin(threads: int) -> None:
     begin_worker()
@@ -24,8 +29,22 @@ def _begin(threads: int) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
+def _alone(work: Callable[[Any], Any], task: Any) -> Any:
+    with _ONE_TRAINING:
+        return work(task)
+
+
+def _died(*_: object) -> NoReturn:
+    raise SecliError("a worker died, perhaps out of memory; try --resume with fewer") from None
+
+
 @contextmanager
-def mapping_in(workers: int) -> Iterator[Map]:
+def mapping_in(workers: int, cluster: str | None = None) -> Iterator[Map]:
+    if cluster:
+        from secli.cluster import map_on_cluster
+
+        yield lambda work, tasks: map_on_cluster(cluster, partial(_alone, work), tasks, _died)
+        return
     if workers == 1:
         yield map
         return
@@ -36,7 +55,7 @@ def mapping_in(workers: int) -> Iterator[Map]:
     try:
         yield pool.map
     except BrokenProcessPool:
-        raise SecliError("a worker died, perhaps out of memory; try --resume with fewer") from None
+        _died()
     finally:
         # After an error or Ctrl-C, the trainings under way have their checkpoints to go on from.
         for worker in set(multiprocessing.active_children()) - others:
