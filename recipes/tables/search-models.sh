@@ -20,6 +20,9 @@ end_of_stages
 
 {
     published search-models
-    for name in "${rows[@]}"; do cat "$work"/{scores,speed}/"$name.jsonl"; done
+    for name in "${rows[@]}"; do
+        cat "$work"/{scores,speed}/"$name.jsonl"
+        tag name "$name" <"$work/models/$name.jsonl"
+    done
 } | table "Search: models" "$method The last two rows are the winners of searches." \
     --by name --columns "name,parameters,published_megaparameters$(beside si_snri rtf)"

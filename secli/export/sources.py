@@ -1,7 +1,7 @@
 """Model files from everything that `export` takes."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from secli import __version__
 from secli.engine.model_file import ModelFile, read_model, write_model
@@ -11,17 +11,18 @@ from secli.models.presets import PRESETS
 from secli.tensorfile import Header, read_tensors
 from secli.weights import find_model
 
+if TYPE_CHECKING:
+    from secli.models.denoiser import Denoiser
+
 SUFFIXES = (".secli", ".onnx")
 
 
 def random_model_file(preset: str, seed: int) -> ModelFile:
     if preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
-    from secli.export.trace import to_model_file
     from secli.models.loading import random_model
 
-    origin = {"secli": __version__, "preset": preset, "random_weights": seed}
-    return to_model_file(random_model(preset, seed), origin)
+    return _traced(random_model(preset, seed), {"preset": preset, "random_weights": seed})
 
 
 def stored_model_file(source: str) -> ModelFile:
@@ -31,7 +32,6 @@ def stored_model_file(source: str) -> ModelFile:
         if read_tensors(path)[0]["kind"] == "model":
             return read_model(path)
     from secli.export.public import convert_checkpoint, is_public_checkpoint
-    from secli.export.trace import to_model_file
     from secli.models.loading import load_model
 
     if Path(source).is_file() and is_public_checkpoint(Path(source)):
@@ -39,7 +39,14 @@ def stored_model_file(source: str) -> ModelFile:
     else:
         model, header = load_model(source)
         origin = _origin(header)
-    return to_model_file(model, {"secli": __version__} | origin)
+    return _traced(model, origin)
+
+
+def _traced(model: "Denoiser", origin: dict[str, Any]) -> ModelFile:
+    from secli.export.trace import to_model_file
+
+    parameters = sum(weight.numel() for weight in model.parameters())
+    return to_model_file(model, {"secli": __version__, "parameters": parameters} | origin)
 
 
 def _origin(header: Header) -> dict[str, Any]:
@@ -54,7 +61,7 @@ def _origin(header: Header) -> dict[str, Any]:
 
 
 def write_export(model: ModelFile, path: Path) -> Record:
-    record: Record = {"model": path.absolute(), "architecture": model.config.get("architecture")}
+    record: Record = {"model": path.absolute(), "parameters": model.origin.get("parameters")}
     if path.suffix.lower() == ".onnx":
         from secli.export.onnx_file import write_onnx
 
