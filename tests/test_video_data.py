@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+import torch
 from video_cases import TINY, as_sets, hiss, mouth_crop, scenery, write_talk, write_video
 
 from secli.data.decode import decode_mono
@@ -113,13 +114,15 @@ def test_mixtures_have_the_snr_that_was_asked_for(secli, tmp_path, talks, compet
     assert "--overwrite" in secli(*command).stderr
 
 
-def test_an_example_has_the_mouths_of_its_own_sound(talks):
-    sets = ["data.seconds=0.4", "video.held=0"]
+@pytest.mark.parametrize("speed", [0, 0.3])
+def test_an_example_has_the_mouths_of_its_own_sound(talks, speed):
+    sets = ["data.seconds=0.4", "video.held=0", f"mixing.speed={speed}"]
     examples = load_data(resolve_config("av-grid", {"data": {"speech": [talks]}}, sets)).examples
     for number in range(10):
         example = examples[number]
-        loud = example["clean"].view(10, 640).std(1) > example["clean"].std() / 2
+        loud = example["clean"].view(10, 640)[:, 300:340].std(1) > example["clean"].std() / 2
         assert loud.tolist() == (example["mouths"].float().mean((1, 2)) < 145).tolist()
+        assert example["noisy"].dtype == torch.float32
         assert all(example[key].equal(examples[number][key]) for key in example)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.signal import resample
 from torch.utils.data import Dataset
 
 from secli.data.pairs import Pairs
@@ -32,7 +33,10 @@ class VideoExamples(Dataset[Batch]):
 
     def __init__(self, config: TrainConfig, settings: VideoSettings) -> None:
         data = config.data
-        self.seed, self.settings = config.seed, settings
+        self.seed, self.settings, self.speed = config.seed, settings, config.mixing.speed
+        for name in ("rooms", "band_limited", "clipped", "pauses"):
+            if getattr(config.mixing, name):
+                raise SecliError(f"mixing.{name} does not work with the audio-visual models")
         self.pictures = max(round(data.seconds * PICTURE_RATE), 1)
         self.source: VideoPairs | TalkerMixer
         if data.pairs and not (data.speech or data.noise):
@@ -51,15 +55,27 @@ class VideoExamples(Dataset[Batch]):
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self.seed, number])
         index = int(np.searchsorted(self._ends, rng.integers(self._ends[-1]), side="right"))
-        spare = round(self.lengths[index] / SAMPLES_PER_PICTURE) - self.pictures
+        taken = (
+            max(round(self.pictures * np.exp(rng.uniform(-1, 1) * self.speed)), 1)
+            if self.speed
+            else self.pictures
+        )
+        spare = round(self.lengths[index] / SAMPLES_PER_PICTURE) - taken
         first = int(rng.integers(max(spare, 0) + 1))
-        start, length = first * SAMPLES_PER_PICTURE, self.pictures * SAMPLES_PER_PICTURE
+        start, length = first * SAMPLES_PER_PICTURE, taken * SAMPLES_PER_PICTURE
         if isinstance(self.source, TalkerMixer):
             (noisy, clean, _), _ = self.source.mix(rng, index, start, length)
         else:
             pieces = self.source.read(index, start, length)
             noisy, clean = (np.pad(piece, (0, length - len(piece))) for piece in pieces)
-        mouths = _varied(self.mouths.read(index, first, self.pictures), rng, self.settings)
+        mouths = self.mouths.read(index, first, taken)
+        if taken != self.pictures:
+            # Both voices change alike, or their pitch would tell them apart.
+            noisy, clean = resample(
+                np.stack([noisy, clean]), self.pictures * SAMPLES_PER_PICTURE, axis=1
+            )
+            mouths = mouths[((np.arange(self.pictures) + 0.5) * taken / self.pictures).astype(int)]
+        mouths = _varied(mouths, rng, self.settings)
         example = {"noisy": noisy, "clean": clean, "mouths": mouths}
         return {name: torch.from_numpy(np.ascontiguousarray(x)) for name, x in example.items()}
 
