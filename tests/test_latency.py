@@ -24,7 +24,8 @@ def test_each_back_end_and_chunk_size_gets_a_record(secli, laco_50ms):
     ]
     for record in records:
         assert record["algorithmic_ms"] == 50
-        assert record["measured_delay_ms"] == pytest.approx(62.5, abs=0.5)
+        # Rounding hides the faint edge of the window, by less than half a hop.
+        assert 62.5 - 3 < record["measured_delay_ms"] <= 62.5
         assert 0 < record["median_ms"] <= record["p99_ms"] <= record["worst_ms"]
         assert record["median_ms"] / 2 <= record["rtf"] * record["chunk_ms"] <= record["worst_ms"]
         assert 0 <= record["missed_deadlines"] <= record["chunks"]
