@@ -125,6 +125,19 @@ def test_any_chain_of_layers_equals_pytorch(data, bins, frames, target):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-4 * max(abs(expected).max(), 0.1))
 
 
+@torch.no_grad()
+def test_a_single_band_can_be_convolved_scanned_and_broadcast():
+    torch.manual_seed(0)
+    conv, scan = Conv(2, 2, (2, 3)), Recurrence(2, 2, "bands", "lstm")
+
+    def network(x):
+        band = x.mean(-2, keepdim=True)
+        return x * band + scan(conv(band))
+
+    spectrum = torch.randn(1, 4, 9, 2)
+    np.testing.assert_allclose(run(compiled(network, 9), spectrum), network(spectrum), atol=1e-5)
+
+
 FUNCTIONS = {
     "exp": lambda x: x.clamp(-80, 80).exp(),
     "log": lambda x: (x.abs() + 1e-30).log(),

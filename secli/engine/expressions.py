@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import prod
 
+import numpy as np
+
 from secli.engine.arithmetic import Arithmetic
 from secli.engine.graph import Array
 from secli.engine.shapes import Shape, require
@@ -156,7 +158,7 @@ class Tensor(Arithmetic):
         return self.formula
 
     def at(self, *positions: Axis | Index) -> Expression:
-        """The formula for one element. Surplus leading positions broadcast."""
+        """The formula for one element. Surplus leading positions are ignored."""
         indices = [Index(0, {p: 1}) if isinstance(p, Axis) else p for p in positions]
         return substituted(self.formula, dict(zip(reversed(self.axes), reversed(indices))))
 
@@ -165,15 +167,16 @@ class Tensor(Arithmetic):
 
     def apply(self, op: str, *others: Tensor | float) -> Tensor:
         operands = [self, *(x if isinstance(x, Tensor) else self.like(x) for x in others)]
-        rank = max(len(x.axes) for x in operands)
-        axes = new_axes(
-            list(map(max, zip(*((1,) * (rank - len(x.axes)) + x.shape for x in operands))))
-        )
+        shape = np.broadcast_shapes(*(x.shape for x in operands))
         # Operands often share a part, which stays shared if they keep their axes.
-        axes = next((x.axes for x in operands if x.shape == tuple(a.size for a in axes)), axes)
-        return Tensor(
-            axes, Call(op, tuple(x.formula if x.axes == axes else x.at(*axes) for x in operands))
-        )
+        axes = next((x.axes for x in operands if x.shape == shape), new_axes(shape))
+        return Tensor(axes, Call(op, tuple(x._broadcast(axes) for x in operands)))
+
+    def _broadcast(self, axes: tuple[Axis, ...]) -> Expression:
+        if axes == self.axes:
+            return self.formula
+        pairs = zip(self.axes, axes[len(axes) - len(self.axes) :])
+        return self.at(*(new if old.size > 1 else Index() for old, new in pairs))
 
     def slice(self, axis: int, start: int, stop: int) -> Tensor:
         """May reach past either end, into the margins of a buffer."""

@@ -181,12 +181,8 @@ class _Lowering:
         output, memory = (self.allocate(state_shape, margins=(1, 1)) for _ in range(2))
         steps, kernels = Axis(bands), []
         for direction, side in enumerate(sides):
-            own = [
-                self._reshape(y.slice(1, direction, direction + 1), (bands, *y.shape[2:]))
-                for y in (projected, output, memory)
-            ]
             kernels += products.scan_bands(
-                steps, direction == 1, own[0], side[1], side[3], *own[1:]
+                steps, direction, projected, side[1], side[3], output, memory
             )
         self.stages.append(Stage(kernels, self.half_rate, steps))
         by_group = self._reshape(output, (bands, 2, groups, hidden)).transpose(1, 2)

@@ -65,7 +65,7 @@ def _phases_as_channels(weight: Array, up: int, low: int) -> Array:
 
 def scan_bands(
     steps: Axis,
-    backwards: bool,
+    direction: int,
     projected: Tensor,
     weights: Array,
     biases: Array,
@@ -74,15 +74,15 @@ def scan_bands(
 ) -> list[Kernel]:
     """One step of one direction.
 
-    `projected` is the input's share of the gates, (bands, gates, hidden). `output` and the
-    LSTM's `memory` are (bands, hidden), with a zero band each side as the first step's state.
+    `projected` is the input's share of the gates, (bands, 2, gates, hidden). `output` and the
+    LSTM's `memory` are (bands, 2, hidden), with a zero band each side as the first step's state.
     """
-    first, move = (steps.size - 1, -1) if backwards else (0, 1)
+    first, move = (steps.size - 1, -1) if direction else (0, 1)
     now, before = Index(first, {steps: move}), Index(first - move, {steps: move})
-    unit, kernels = Axis(output.shape[1]), []
+    unit, kernels = Axis(output.shape[2]), []
 
-    def row(tensor: Tensor, *position: Index) -> Tensor:
-        return Tensor((unit,), tensor.at(*position, unit))
+    def row(tensor: Tensor, band: Index, *gate: Index) -> Tensor:
+        return Tensor((unit,), tensor.at(band, Index(direction), *gate, unit))
 
     def update_memory(rule: Callable[[Tensor], Tensor]) -> Tensor:
         kernels.append(Kernel((unit,), row(memory, now).load, rule(row(memory, before)).at(unit)))
