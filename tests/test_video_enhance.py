@@ -144,6 +144,18 @@ def test_the_separate_video_is_an_input_like_any_other(secli, tmp_path, model):
     assert result.exit_code == 1 and "different videos" in result.stderr
 
 
+def test_the_shipped_model_watches_the_pictures(secli, tmp_path):
+    outputs = []
+    for name, pictures in {"moving": talking(), "still": [face()] * 25}.items():
+        video, out = (
+            write_video(tmp_path / f"{name}.mkv", pictures, hiss(1)),
+            tmp_path / f"{name}.wav",
+        )
+        assert secli("enhance", video, "-m", "av-grid", "-o", out).exit_code == 0
+        outputs.append(decode_mono(out))
+    assert not np.allclose(*outputs, atol=1e-4)
+
+
 def test_measure_latency_shows_mouth_finding_apart(secli, tmp_path, model):
     video = write_video(tmp_path / "talk.mkv", talking(5))
     (record,) = secli("measure-latency", "-m", model, "--video", video).records

@@ -18,6 +18,8 @@ secli prepare-data mix-videos "$work/valid.jsonl" --snr 0 0 --same-talker 1 \
 
 secli train "$here/train.toml" --speech "$work/train.jsonl" --noise "$noise" \
     --valid "$work/valid-mixed.jsonl" -o "$work/run" --resume
-secli export "$work/run" -o "$work/av-grid.secli" --overwrite
+secli train "$here/tune.toml" --speech "$work/train.jsonl" --noise "$noise" \
+    --valid "$work/valid-mixed.jsonl" --init "$work/run" -o "$work/tuned" --resume
+secli export "$work/tuned" -o "$work/av-grid.secli" --overwrite
 
 sh "$here/score.sh" "$work/av-grid.secli" "$work/test.jsonl" "$work/test"

@@ -25,5 +25,5 @@ END
 for video in right wrong; do
     echo "With the $video video:" >&2
     secli enhance "$work/$video.jsonl" -m "$model" -o "$work/$video" --overwrite |
-        secli score - --metrics si_snr,pesq,stoi >"$work/$video-scores.jsonl"
+        secli score - --metrics si_snr >"$work/$video-scores.jsonl"
 done
