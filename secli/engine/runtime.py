@@ -13,13 +13,13 @@ from secli.engine.target import Target
 from secli.enhance.network import Spectra
 from secli.weights import find_model
 
-_CACHE_LINE = 64
+_CACHE_LINE, _HUGE_PAGE = 64, 2**21
 _STEP = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 2, ctypes.c_float)
 
 
-def _aligned_zeros(count: int) -> Array:
-    spare = np.zeros(count + _CACHE_LINE, np.float32)
-    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+def _aligned_zeros(count: int, boundary: int = _CACHE_LINE) -> Array:
+    spare = np.zeros(count + boundary, np.float32)
+    start = -spare.ctypes.data % boundary // spare.itemsize
     return spare[start : start + count]
 
 
@@ -31,7 +31,9 @@ class CompiledNetwork:
         compiled = compile_cached(model, target)
         self.framing, self.fingerprint = model.framing, model.fingerprint
         self.lookahead_frames, self.state_floats = compiled.lookahead_frames, compiled.state_floats
-        self.constants = _aligned_zeros(compiled.constants.size)
+        # NumPy asks for huge pages for a block this large. On one, the weights fill the cache
+        # evenly, where small pages would scatter them and crowd some of its sets.
+        self.constants = _aligned_zeros(compiled.constants.size, _HUGE_PAGE)
         self.constants[:] = compiled.constants
         self._loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.code_generator())
         self._loader.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
