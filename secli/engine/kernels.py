@@ -17,7 +17,7 @@ Point = Mapping[Axis, int]
 
 ALIGNMENT = 16
 _ADDS_IN_FLIGHT = 8
-_UNROLLED_PRODUCTS = 16
+_UNROLLED_PRODUCTS = 32
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,13 @@ class _Emitter:
         ]
         formula = plan.kernel.formula
         with ExitStack() as loops:
-            tiled = [(plan.column_axis, plan.width), (plan.row_axis, plan.rows)]
-            for axis, size in [*((axis, 1) for axis in plan.outer), *tiled]:
+            # With rows outermost, a tile's inputs stay in the nearest cache as weights stream by.
+            between = [(axis, 1) for axis in plan.outer]
+            for axis, size in [
+                (plan.row_axis, plan.rows),
+                *between,
+                (plan.column_axis, plan.width),
+            ]:
                 if axis:
                     self._open_loop(loops, axis, size)
             reductions = [part for part in walk(formula) if isinstance(part, Reduce)]

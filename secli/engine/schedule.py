@@ -37,7 +37,7 @@ class Machine:
 
 @dataclass(frozen=True)
 class Plan:
-    """Loops over `outer`, then over tiles of `rows` × `width` elements.
+    """Tiles of `rows` × `width` elements, for each position of the `outer` axes.
 
     Where tiles do not fit evenly the last one moves back and overlaps its neighbour. With no
     `column_axis`, vectors run along the reductions instead, and are then summed across.
