@@ -14,5 +14,5 @@ for folder in "$data/speech/train"{,} "$data/speech/train/ms-snsd"{,,} "$more"; 
     sources+=(--speech "$folder")
 done
 
-secli train default "${sources[@]}" --steps 20000 --set validate_every=2000 "${@:4}" \
+secli train default "${sources[@]}" --steps 19658 --set validate_every=2000 "${@:4}" \
     -o "$work/run" --resume | secli export - -o "$work/default.secli" --overwrite
