@@ -15,7 +15,7 @@ from secli.export.trace import to_model_file
 from secli.models.loading import random_model
 from secli.models.presets import PRESETS
 
-TOLERANCE = 2e-4
+TOLERANCE = 1e-4
 LACOS = ["laco-narrow", "laco-25ms", "laco-50ms", "laco-75ms", "laco-200ms"]
 
 
