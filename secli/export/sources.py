@@ -44,8 +44,9 @@ def stored_model_file(source: str) -> ModelFile:
 
 def _traced(model: "Denoiser", origin: dict[str, Any]) -> ModelFile:
     from secli.export.trace import to_model_file
+    from secli.models.loading import parameter_count
 
-    parameters = sum(weight.numel() for weight in model.parameters())
+    parameters = parameter_count(model)
     return to_model_file(model, {"secli": __version__, "parameters": parameters} | origin)
 
 

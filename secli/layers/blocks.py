@@ -42,3 +42,17 @@ class DualPath(nn.Module):
         x = x + self.along_bands(x)
         output: Tensor = x + self.along_time(x)
         return output
+
+
+def with_added_skips(
+    x: Tensor, encoder: nn.ModuleList, middle: nn.Module, decoder: nn.ModuleList
+) -> Tensor:
+    """A U-Net: each decoder stage also gets the output of the encoder stage that it mirrors."""
+    skips = []
+    for stage in encoder:
+        x = stage(x)
+        skips.append(x)
+    output: Tensor = middle(x)
+    for stage in decoder:
+        output = stage(output + skips.pop())
+    return output

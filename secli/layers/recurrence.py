@@ -5,12 +5,12 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from secli.engine.shapes import GATES
 from secli.layers.memory import claim_slot
 from secli.layers.primitive import primitive
 
 Cell = Literal["gru", "lstm"]
 Along = Literal["time", "bands"]
-GATES = {"gru": 3, "lstm": 4}
 
 
 @primitive

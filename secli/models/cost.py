@@ -23,6 +23,7 @@ from secli.layers.recurrence import recur
 from secli.manifest import Record
 from secli.models.catalogue import TABLE
 from secli.models.denoiser import Denoiser, build_model
+from secli.models.loading import parameter_count
 from secli.models.presets import PRESETS, ModelConfig
 from secli.video import MOUTH_PIXELS, SAMPLES_PER_PICTURE
 from secli.weights import shipped_models
@@ -81,7 +82,7 @@ def describe(config: ModelConfig) -> Record:
     lookahead = None if graph is None else make_causal(graph).lookahead_frames
     return {
         "architecture": config["architecture"],
-        "parameters": sum(weight.numel() for weight in model.parameters()),
+        "parameters": parameter_count(model),
         "macs_per_second": macs * MODEL_RATE // pair,
         "lookahead_frames": lookahead,
         "algorithmic_ms": None if lookahead is None else algorithmic_ms(model.framing, lookahead),

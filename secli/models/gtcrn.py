@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from secli.layers.bands import ErbBands
-from secli.layers.blocks import DualPath, TimeGate, normed
+from secli.layers.blocks import DualPath, TimeGate, normed, with_added_skips
 from secli.layers.channels import interleave
 from secli.layers.conv import Conv
 from secli.layers.spectra import power
@@ -63,11 +63,5 @@ class Gtcrn(nn.Module):
         padded = [functional.pad(self.erb.merge(feature), (1, 1)) for feature in features]
         bands = padded[0].shape[-1] - 2
         x = torch.stack([row[..., at : at + bands] for row in padded for at in range(3)], dim=-1)
-        skips = []
-        for layer in self.encoder:
-            x = layer(x)
-            skips.append(x)
-        x = self.middle(x)
-        for layer in self.decoder:
-            x = layer(x + skips.pop())
+        x = with_added_skips(x, self.encoder, self.middle, self.decoder)
         return torch.stack([self.erb.split(x[..., 0]), self.erb.split(x[..., 1])], dim=-1)

@@ -54,3 +54,7 @@ def random_model(config: str | Header, seed: int) -> Denoiser:
                 spread = 0.15 if constant else 0.3 * float(value.std())
                 value += spread * torch.randn_like(value)
     return model.eval()
+
+
+def parameter_count(model: torch.nn.Module) -> int:
+    return sum(weight.numel() for weight in model.parameters())

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from secli.layers.bands import ErbBands
-from secli.layers.blocks import DualPath, TimeGate
+from secli.layers.blocks import DualPath, TimeGate, with_added_skips
 from secli.layers.channels import BatchNorm, PReLU, Shuffle
 from secli.layers.conv import Conv
 from secli.layers.recurrence import Recurrence
@@ -119,11 +119,6 @@ class UlUnas(nn.Module):
 
     def forward(self, spectrum: Tensor) -> Tensor:
         log_magnitude = 0.5 * power(spectrum, self.power_floor).log10()
-        x, skips = self.erb.merge(log_magnitude).unsqueeze(-1), []
-        for stage in self.encoder:
-            x = stage(x)
-            skips.append(x)
-        x = self.middle(x)
-        for stage in self.decoder:
-            x = stage(x + skips.pop())
+        x = self.erb.merge(log_magnitude).unsqueeze(-1)
+        x = with_added_skips(x, self.encoder, self.middle, self.decoder)
         return real_mask(self.erb.split(torch.sigmoid(x[..., 0])))

@@ -16,7 +16,7 @@ from secli.data.store import Store, listed_paths
 from secli.errors import SecliError
 from secli.manifest import Record, format_record
 from secli.models.denoiser import Denoiser
-from secli.models.loading import load_model
+from secli.models.loading import load_model, parameter_count
 from secli.search.settings import SearchSettings
 from secli.training.config import TrainConfig
 from secli.training.loop import Trainer
@@ -69,7 +69,7 @@ def evaluate(task: Task) -> Record:
     result = {
         "version": VERSION,
         "si_snri": trained["valid_si_snr"] - before,
-        "parameters": sum(weight.numel() for weight in trainer.model.parameters()),
+        "parameters": parameter_count(trainer.model),
         "steps": trained["steps"],
     }
     if settings.measure == "rtf":
