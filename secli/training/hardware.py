@@ -61,6 +61,8 @@ class Team:
             distributed.init_process_group(backend, timeout=_PATIENCE)
         try:
             yield
+            if self.size > 1:  # so that none closes its connections while another still uses them
+                distributed.barrier()
         finally:
             torch.set_flush_denormal(False)
             if self.size > 1:
