@@ -104,7 +104,7 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed(
 
 
 def test_an_address_with_no_scheduler_is_named(secli, tmp_path, monkeypatch):
-    monkeypatch.setattr("secli.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("secli.executor.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -95,10 +94,9 @@ def test_audio_without_an_offset_reaches_the_model_unchanged():
     np.testing.assert_array_equal(run(Enhancer(Gain()), samples), plain)
 
 
-def test_channels_are_independent_and_may_run_in_threads():
+def test_channels_are_independent():
     samples, network = noise(9_000, 2), Gain(echo=0.5)
-    with ThreadPoolExecutor(2) as pool:
-        both = run(Enhancer(network, map_channels=pool.map), samples)
+    both = run(Enhancer(network), samples)
     np.testing.assert_array_equal(both[:, 1], run(Enhancer(network), samples[:, 1]))
 
 

@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 from frame_loops import composites, frame_measures
@@ -15,7 +13,6 @@ from secli.metrics.alignment import find_delay, line_up
 from secli.metrics.names import REFERENCE_METRICS
 from secli.metrics.scores import Scores
 from secli.metrics.summary import Mean, summarise
-from secli.metrics.workers import map_in_processes
 
 SEEDS = st.integers(0, 10_000)
 CLEAN = speech(2)
@@ -108,12 +105,3 @@ def test_the_interval_is_students():
 def test_the_noisy_mean_covers_the_same_files():
     (row,) = summarise([{"pesq": 3, "noisy_pesq": 2}, {"pesq": None, "noisy_pesq": 1}])
     assert (row["noisy"].value, row["gain"].value, row["files"], row["unscored"]) == (2, 1, 1, 1)
-
-
-def _dies_on_sevens(number):
-    return os._exit(1) if number % 10 == 7 else -number
-
-
-def test_a_dead_process_costs_only_its_own_item():
-    results = list(map_in_processes(_dies_on_sevens, range(20), 2, str))
-    assert results == [str(n) if n % 10 == 7 else -n for n in range(20)]

@@ -97,8 +97,7 @@ def enhance(
     cleaner = open_cleaner()
     if video is not None and not getattr(cleaner.network, "needs_video", False):
         raise click.UsageError(f"--video needs an audio-visual model, and {model} is not one")
-    records = batch.run_on_cluster(cluster, open_cleaner) if cluster else batch.run(cleaner)
-    emit(records, columns=("id", "enhanced"))
+    emit(batch.run(cleaner, open_cleaner, cluster), columns=("id", "enhanced"))
     for line in batch.tally.lines():
         say(line)
     if batch.tally.failed:

@@ -20,8 +20,8 @@ from secli.cache import cache_folder
 from secli.console import progress
 from secli.data.decode import decode_mono
 from secli.data.lock import locked
-from secli.enhance.threads import core_count
 from secli.errors import SecliError
+from secli.executor import core_count
 from secli.manifest import Record, read_records
 
 _LAYOUT = "float16-1"

@@ -12,6 +12,7 @@ from secli.audio.formats import VIDEO_SUFFIXES
 from secli.console import progress
 from secli.data.folders import Listing, scan_folder
 from secli.errors import SecliError, describe
+from secli.executor import core_count
 from secli.manifest import Record
 from secli.video.pictures import has_sound
 from secli.video.store import cache_mouths
@@ -92,7 +93,7 @@ def with_mouths(root: Path, records: Iterable[Record], jobs: int | None) -> List
     if not records:
         raise SecliError(f"{root}: no videos for this split; --help gives the layout")
     listing = Listing()
-    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(jobs or core_count()) as pool:
         faults = progress(
             "finding mouths", len(records), "video", iterable=pool.map(_fault, records)
         )

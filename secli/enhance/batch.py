@@ -1,7 +1,7 @@
 """Running a plan, here or on a cluster. One failure stops nothing else."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -14,8 +14,8 @@ from secli.enhance.cleaner import Cleaner
 from secli.enhance.outputs import Outcome, Outputs
 from secli.enhance.plan import Job, Plan
 from secli.enhance.tally import Progress, Tally
-from secli.enhance.threads import core_count, map_in_threads
 from secli.errors import SecliError
+from secli.executor import Executor, choose_executor, core_count
 from secli.manifest import Record
 
 
@@ -42,32 +42,39 @@ class Batch:
         self._progress = Progress(plan.jobs)
         self.tally = Tally(passed_over=plan.passed_over, failed=len(plan.faults))
 
-    def run(self, cleaner: Cleaner) -> Iterator[Record]:
-        """The records of the recordings that are done, in order. Failures go to stderr."""
-        attempt = partial(self._attempt, cleaner)
-        return self._collect(map_in_threads(attempt, self._plan.jobs, self._at_once, self._stop))
-
-    def run_on_cluster(self, address: str, open_cleaner: Callable[[], Cleaner]) -> Iterator[Record]:
-        """Native code cannot be sent, so each worker calls `open_cleaner` for itself."""
-        from secli.cluster import map_on_cluster
-
-        def crashed(job: Job) -> Outcome:
-            return Outcome("failed", f"{job.source}: every worker that tried it died")
-
-        jobs = (replace(job, source=str(Path(job.source).absolute())) for job in self._plan.jobs)
-        attempt = partial(_attempt_on_worker, _Order(self._outputs, open_cleaner))
-        outcomes = map_on_cluster(address, attempt, jobs, crashed)
-        yield from self._collect(outcomes, late_progress=True)
-        clear_leftovers(map(self._plan.target, self._plan.jobs))
-
-    def _collect(
-        self, outcomes: Generator[Outcome, None, None], late_progress: bool = False
+    def run(
+        self, cleaner: Cleaner, open_cleaner: Callable[[], Cleaner], cluster: str | None = None
     ) -> Iterator[Record]:
+        """The records of the recordings that are done, in order. Failures go to stderr.
+
+        Native code cannot be sent, so each worker of a cluster calls `open_cleaner` for itself.
+        """
+        jobs: Iterable[Job] = self._plan.jobs
+        attempt = partial(self._attempt, cleaner)
+        if cluster:
+            jobs = (replace(job, source=str(Path(job.source).absolute())) for job in jobs)
+            attempt = partial(_attempt_on_worker, _Order(self._outputs, open_cleaner))
+        with choose_executor(cluster, self._local_executor) as executor:
+            try:
+                yield from self._collect(executor.map(attempt, jobs, _crashed), bool(cluster))
+            finally:
+                self._stopping = True
+        if cluster:
+            clear_leftovers(map(self._plan.target, self._plan.jobs))
+
+    def _local_executor(self) -> Executor:
+        if self._at_once == 1:
+            return Executor()
+        from secli.executor.threads import Threads
+
+        return Threads(self._at_once)
+
+    def _collect(self, outcomes: Iterable[Outcome], late_progress: bool) -> Iterator[Record]:
         plan = self._plan
         for fault in plan.faults:
             say(fault)
         clear_leftovers(map(plan.target, plan.jobs))
-        with closing(self._progress), closing(outcomes):
+        with closing(self._progress):
             for job, outcome in zip(plan.jobs, outcomes):
                 if outcome.state == "disk full":
                     raise SecliError(f"{outcome.message}; make room, then add --resume")
@@ -79,9 +86,6 @@ class Batch:
                 elif outcome.state != "passed over":
                     yield from plan.records(job)
 
-    def _stop(self) -> None:
-        self._stopping = True
-
     def _attempt(self, cleaner: Cleaner, job: Job) -> Outcome:
         def on_block(recording: Recording, seconds: float) -> None:
             if self._stopping:
@@ -92,6 +96,10 @@ class Batch:
             return self._outputs.attempt(job, cleaner, on_block, self._threads_per_job)
         finally:
             self._progress.finish(job)
+
+
+def _crashed(job: Job) -> Outcome:
+    return Outcome("failed", f"{job.source}: every worker that tried it died")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,14 @@
 """Cleaning one file."""
 
 import math
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
+
+import numpy as np
 
 from secli.audio.framing import Samples
 from secli.audio.recording import Recording
@@ -13,7 +17,6 @@ from secli.enhance.enhancer import Enhancer
 from secli.enhance.ledger import digest, file_stamp
 from secli.enhance.network import Network
 from secli.enhance.plan import Job
-from secli.enhance.threads import made_ahead
 
 _WORTH_THREADS_SAMPLES = 2**19
 
@@ -30,40 +33,47 @@ class Cleaner:
         """Differs whenever the output could."""
         return digest(file_stamp(job.source), self.network.fingerprint, self.limit_db)
 
-    def enhancer(
-        self, job: Job, recording: Recording, map_channels: Callable[..., Iterable[Samples]]
-    ) -> Enhancer:
-        return Enhancer(self.network, recording.rate, self.limit_db, map_channels=map_channels)
+    def network_for(self, job: Job, recording: Recording) -> Network:
+        return self.network
 
     def clean(
         self, job: Job, target: Path, format: str | None, on_block: OnBlock, threads: int = 1
     ) -> int:
         """Returns the number of samples that were clipped.
 
-        With `threads` to spare, channels run side by side, and so do reading, cleaning and writing.
+        With `threads` to spare, channels are cleaned side by side, as this one reads and writes.
         """
 
         def process(recording: Recording) -> Generator[Samples, None, None]:
-            samples = (recording.seconds or math.inf) * recording.rate * recording.channels
-            useful = threads if samples > _WORTH_THREADS_SAMPLES else 1
-            with closing(self._cleaned(job, recording, on_block, useful)) as blocks:
-                yield from made_ahead(blocks) if useful > 1 else blocks
+            with closing(self._cleaned(job, recording, threads)) as blocks:
+                for block in blocks:
+                    on_block(recording, len(block) / recording.rate)
+                    yield block
 
         return rewrite(Path(job.source), target, process, format)
 
     def _cleaned(
-        self, job: Job, recording: Recording, on_block: OnBlock, threads: int
+        self, job: Job, recording: Recording, threads: int
     ) -> Generator[Samples, None, None]:
-        with ExitStack() as stack:
-            blocks = recording.blocks()
-            map_channels: Callable[..., Iterable[Samples]] = map
-            if threads > 1:
-                from concurrent.futures import ThreadPoolExecutor
+        blocks, channels = chain(recording.blocks(), [None]), recording.channels
+        network = self.network_for(job, recording)
 
-                blocks = stack.enter_context(closing(made_ahead(blocks)))
-                map_channels = stack.enter_context(ThreadPoolExecutor(threads)).map
-            enhancer = self.enhancer(job, recording, map_channels)
-            for block in blocks:
-                yield enhancer.feed(block)
-                on_block(recording, len(block) / recording.rate)
-            yield enhancer.flush()
+        def step_for(first: int, end: int) -> Callable[[Samples | None], Samples]:
+            enhancer = Enhancer(network, recording.rate, self.limit_db)
+            return partial(_advance, enhancer, slice(first, end))
+
+        samples = (recording.seconds or math.inf) * recording.rate * channels
+        if threads == 1 or samples <= _WORTH_THREADS_SAMPLES:
+            yield from map(step_for(0, channels), blocks)
+            return
+        from secli.executor.threads import side_by_side
+
+        count = min(threads, channels)
+        bounds = pairwise(lane * channels // count for lane in range(count + 1))
+        with closing(side_by_side([step_for(*pair) for pair in bounds], blocks)) as cleaned:
+            yield from map(np.column_stack, cleaned)
+
+
+def _advance(enhancer: Enhancer, channels: slice, block: Samples | None) -> Samples:
+    """None ends the recording."""
+    return enhancer.flush() if block is None else enhancer.feed(block[:, channels])

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +23,7 @@ class Enhancer:
     (samples, channels). Each channel is cleaned by itself.
 
     `model` is a shipped model's name, a model file or a `Network`. `limit_db` caps the
-    attenuation. `remove_offset=False` gives the model a DC offset as it is. `map_channels`, such
-    as a thread pool's `map`, runs the channels side by side.
+    attenuation. `remove_offset=False` gives the model a DC offset as it is.
     """
 
     def __init__(
@@ -34,7 +33,6 @@ class Enhancer:
         limit_db: float | None = None,
         *,
         remove_offset: bool = True,
-        map_channels: Callable[..., Iterable[Samples]] = map,
     ) -> None:
         check_rate(rate)
         if limit_db is not None and not limit_db >= 0:
@@ -46,7 +44,7 @@ class Enhancer:
         self.network, self.rate = model, rate
         self.framing = model.framing.at_rate(rate)
         self._kept_share = 0.0 if limit_db is None else 10 ** (-limit_db / 20)
-        self._remove_offset, self._map_channels = remove_offset, map_channels
+        self._remove_offset = remove_offset
         self._channels: list[Channel] = []
         self._part_hop = self._originals = np.zeros(0, np.float32)
         self._owed = 0
@@ -100,7 +98,7 @@ class Enhancer:
         elif len(self._channels) == 1:
             cleaned = step(self._channels[0], samples[:, 0])[:, None]
         else:
-            cleaned = np.stack(list(self._map_channels(step, self._channels, samples.T)), axis=1)
+            cleaned = np.stack(list(map(step, self._channels, samples.T)), axis=1)
         cleaned = cleaned[: self._owed]
         self._owed -= len(cleaned)
         if not math.isfinite(np.vdot(cleaned, cleaned)):

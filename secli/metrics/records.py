@@ -7,13 +7,14 @@ from pathlib import Path
 from secli.audio.framing import MODEL_RATE, Samples
 from secli.data.decode import decode_mono
 from secli.errors import SecliError, describe
+from secli.executor import choose_executor, core_count
+from secli.executor.processes import Processes
 from secli.manifest import Record
 from secli.metrics import UnscorableError
 from secli.metrics.alignment import line_up
 from secli.metrics.dnsmos import dnsmos
 from secli.metrics.names import DNSMOS_METRICS, METRICS, NOISY_PREFIX, REFERENCE_METRICS
 from secli.metrics.scores import Scores, require_sound
-from secli.metrics.workers import map_in_processes
 
 _SCORE_FIELDS = {"unscored", "delay_ms", *METRICS, *(NOISY_PREFIX + name for name in METRICS)}
 
@@ -27,12 +28,8 @@ def score_records(
 ) -> Iterator[Record]:
     """Each record again, in order. A score that is null has its reason under `unscored`."""
     score = partial(score_record, metrics=metrics, align=align)
-    crashed = partial(_crashed, metrics=metrics)
-    if cluster:
-        from secli.cluster import map_on_cluster
-
-        return map_on_cluster(cluster, score, records, crashed)
-    return map_in_processes(score, records, jobs, crashed)
+    with choose_executor(cluster, partial(Processes, jobs or core_count())) as executor:
+        yield from executor.map(score, records, partial(_crashed, metrics=metrics))
 
 
 def score_record(record: Record, metrics: Sequence[str] | None, align: bool = False) -> Record:

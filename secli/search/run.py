@@ -1,14 +1,16 @@
 """A whole search, from its settings to the winner's TOML file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import ValidationError
 
 from secli.console import progress, say
 from secli.errors import SecliError, unknown_name
+from secli.executor import Executor, choose_executor
 from secli.manifest import Record
 from secli.models.denoiser import build_model
 from secli.search import proxy
@@ -17,7 +19,7 @@ from secli.search.plot import draw_search
 from secli.search.settings import SearchSettings
 from secli.search.space import Point, Space, name_of
 from secli.search.strategies import Evaluation, Search, Step
-from secli.search.workers import Map, mapping_in
+from secli.search.workers import local_trainers, one_at_a_time
 from secli.settings import explain
 from secli.training.batches import load_data
 from secli.training.config import TrainConfig
@@ -81,11 +83,11 @@ class SearchRun:
         settings = self.settings
         with (
             self.folder.begun(self.identity, self.overwrite),
-            mapping_in(settings.workers, cluster) as mapped,
+            choose_executor(cluster, partial(local_trainers, settings.workers)) as executor,
             progress("searching", settings.candidates, "candidate") as bar,
         ):
-            known = self._calibrate(mapped) if settings.calibrate else []
-            search = Search(self.space, settings, lambda points: self._evaluate(mapped, points))
+            known = self._calibrate(executor) if settings.calibrate else []
+            search = Search(self.space, settings, lambda points: self._evaluate(executor, points))
             steps, numbers = [], dict[Point, int]()
             for step in search.run(known):
                 steps.append(step)
@@ -105,25 +107,26 @@ class SearchRun:
             changes["minutes"] = None
         return self.config.model_copy(update=changes | {"select_by": "si_snr"})
 
-    def _train(self, mapped: Map, points: Sequence[Point], fully: bool) -> list[Record]:
+    def _train(self, executor: Executor, points: Sequence[Point], fully: bool) -> list[Record]:
         ending = "-full" if fully else ""
         folders = {point: self.folder.candidates / (name_of(point) + ending) for point in points}
         stored = {point: proxy.stored_result(folder) for point, folder in folders.items()}
         missing = [point for point in points if stored[point] is None]
         tasks = [(self._training(p, fully), self.settings, folders[p]) for p in missing]
-        fresh = dict(zip(missing, mapped(proxy.evaluate, tasks), strict=True))
+        results = executor.map(partial(one_at_a_time, proxy.evaluate), tasks, _died)
+        fresh = dict(zip(missing, results, strict=True))
         self._trained += len(fresh)
         self._results |= {(point, fully): stored[point] or fresh[point] for point in points}
         return [self._results[point, fully] for point in points]
 
-    def _evaluate(self, mapped: Map, points: Sequence[Point]) -> list[Evaluation]:
+    def _evaluate(self, executor: Executor, points: Sequence[Point]) -> list[Evaluation]:
         slope, intercept = self.line or (1, 0)
         return [
             Evaluation(slope * result["si_snri"] + intercept, result[self.settings.measure])
-            for result in self._train(mapped, points, fully=False)
+            for result in self._train(executor, points, fully=False)
         ]
 
-    def _calibrate(self, mapped: Map) -> list[Point]:
+    def _calibrate(self, executor: Executor) -> list[Point]:
         """Train both ends of the space, and some points between, briefly and then fully."""
         space, count = self.space, self.settings.calibrate
         ends = list(dict.fromkeys(filter(space.allows, (space.baseline, space.smallest))))
@@ -132,7 +135,7 @@ class SearchRun:
         if len(points) < count:
             raise SecliError(f"search.calibrate: the space has only {len(points)} architectures")
         proxies, finals = (
-            [result["si_snri"] for result in self._train(mapped, points, fully)]
+            [result["si_snri"] for result in self._train(executor, points, fully)]
             for fully in (False, True)
         )
         self.line = proxy.fit_line(proxies, finals)
@@ -182,3 +185,7 @@ class SearchRun:
         size = f"RTF {cost:.4f}" if self.settings.measure == "rtf" else f"{cost:,} parameters"
         quality = f"{score:.2f} dB {'predicted' if self.line else 'by proxy'}"
         return f"{name_of(point)}, {size}, {quality}, reward {search.reward(point):.3f}"
+
+
+def _died(_: object) -> NoReturn:
+    raise SecliError("a worker died, perhaps out of memory; try --resume with fewer") from None

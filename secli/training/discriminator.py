@@ -1,6 +1,6 @@
 """LaCo-SENet's metric discriminator: it learns to predict PESQ, and the model to please it."""
 
-from concurrent.futures import Executor
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
 from secli.audio.framing import Samples
+from secli.executor import Executor
 from secli.metrics import UnscorableError
 from secli.metrics.scores import Scores
 from secli.training.config import OptimiserSettings
@@ -55,14 +56,16 @@ class Critic:
         self.network = Discriminator().to(device)
         self.optimiser = Optimiser(self.network, settings.model_copy(update={"kind": "adamw"}))
 
-    def join(self, team: Team, pool: Executor | None) -> None:
-        self._synchronised, self._pool = team.synchronised(self.network), pool
+    def join(self, team: Team, scorers: Executor) -> None:
+        self._synchronised, self._scorers = team.synchronised(self.network), scorers
 
     def judge(self, comparison: Comparison) -> Tensor:
-        """The model's `metric` term, unweighted. A pool finds PESQ while the device goes on."""
+        """The model's `metric` term, unweighted. The scorers find PESQ while the device goes on."""
         signals = (comparison.clean, comparison.estimate.samples)
         clean, estimate = (x.detach().cpu().numpy() for x in signals)
-        self._targets = (self._pool.map if self._pool else map)(scaled_pesq, clean, estimate)
+        self._targets = [
+            self._scorers.submit(partial(scaled_pesq, *x)) for x in zip(clean, estimate)
+        ]
         self.network.requires_grad_(False)
         verdict: Tensor = self.network(comparison.target.magnitude, comparison.output.magnitude)
         self.network.requires_grad_(True)
@@ -72,7 +75,7 @@ class Critic:
         """One update, towards 1 for clean speech and PESQ for the estimate. Returns its loss."""
         clean, estimate = comparison.target.magnitude, comparison.output.magnitude.detach()
         verdicts: Tensor = self._synchronised(clean.repeat(2, 1, 1), torch.cat([clean, estimate]))
-        targets = verdicts.new_tensor([1.0] * len(clean) + list(self._targets))
+        targets = verdicts.new_tensor([1.0] * len(clean) + [x.result() for x in self._targets])
         errors = (verdicts - targets.nan_to_num()) * targets.isfinite()
         loss = errors.square().sum() / len(clean)
         loss.backward()

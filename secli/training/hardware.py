@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from secli.enhance.threads import core_count
 from secli.errors import SecliError
+from secli.executor import core_count
 from secli.training.config import TrainConfig
 
 T = TypeVar("T")

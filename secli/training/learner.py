@@ -1,14 +1,15 @@
 """What a step changes: the model, its optimiser, and the discriminator if the loss has one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from secli.metrics.workers import start_pool
+from secli.executor import Executor
+from secli.executor.processes import Processes
 from secli.models.denoiser import build_model
 from secli.models.loading import load_weights, weights_of
 from secli.tensorfile import Tensors
@@ -37,9 +38,9 @@ class Learner:
         """Joins the team's other processes, which must be assembled."""
         team = self._team
         self._synchronised = team.synchronised(self.model)
-        with start_pool(team.workers) if self._critic and team.workers else nullcontext() as pool:
+        with Processes(team.workers) if self._critic and team.workers else Executor() as scorers:
             if self._critic:
-                self._critic.join(team, pool)
+                self._critic.join(team, scorers)
             yield
 
     def step(self, batch: Batch, step: int, rate: float) -> dict[str, Tensor] | None:

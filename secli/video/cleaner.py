@@ -1,14 +1,11 @@
 """Cleaning one file with a model that watches the talker."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from secli.audio.framing import Samples
 from secli.audio.recording import Recording
 from secli.enhance.cleaner import Cleaner
-from secli.enhance.enhancer import Enhancer
 from secli.enhance.ledger import digest, file_stamp
 from secli.enhance.plan import Job
 from secli.errors import SecliError
@@ -24,17 +21,14 @@ class VideoCleaner(Cleaner):
     def recipe(self, job: Job) -> str:
         return digest(super().recipe(job), file_stamp(_video_of(job)))
 
-    def enhancer(
-        self, job: Job, recording: Recording, map_channels: Callable[..., Iterable[Samples]]
-    ) -> Enhancer:
+    def network_for(self, job: Job, recording: Recording) -> WindowedNetwork:
         video = _video_of(job)
         if video == job.source and not has_pictures(Path(video)):
             raise SecliError("has no pictures, and this model needs them; --video gives them")
         # At some sample rates, a picture's two frames last up to 1% more or less than 40 ms.
         rate = recording.rate / self.network.framing.at_rate(recording.rate).window
         sight = Sight(Path(video), find_mouths(Path(video), rate), recording.channels)
-        watching = replace(self.network, sight=sight)
-        return Enhancer(watching, recording.rate, self.limit_db, map_channels=map_channels)
+        return replace(self.network, sight=sight)
 
     def clean(self, job: Job, *args: Any, **options: Any) -> int:
         try:

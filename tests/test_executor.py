@@ -1,0 +1,86 @@
+import os
+import time
+from functools import partial
+from itertools import accumulate, count, islice
+from operator import neg
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from secli.errors import SecliError
+from secli.executor import Executor
+from secli.executor.processes import Processes
+from secli.executor.threads import Threads, side_by_side
+
+EXECUTORS = [Executor, lambda: Threads(3), lambda: Processes(2)]
+
+
+def _dies_on_sevens(number):
+    return os._exit(1) if number % 10 == 7 else -number
+
+
+def _dies_once(marker):
+    if not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return marker.name
+
+
+def _sleep(seconds):
+    time.sleep(seconds)
+    return seconds
+
+
+@pytest.mark.parametrize("make", EXECUTORS)
+def test_results_keep_their_order(make):
+    delays = [0.03, 0, 0.01, 0, 0.02]
+    with make() as executor:
+        assert list(executor.map(_sleep, delays)) == delays
+
+
+@pytest.mark.parametrize("make", EXECUTORS)
+def test_an_endless_input_is_read_only_so_far_ahead(make):
+    numbers = count()
+    with make() as executor:
+        assert list(islice(executor.map(neg, numbers), 3)) == [0, -1, -2]
+    assert next(numbers) <= 3 + executor.most_waiting
+
+
+@pytest.mark.parametrize("make", EXECUTORS)
+def test_a_jobs_error_reaches_the_caller(make):
+    with make() as executor, pytest.raises(ValueError, match="seven"):
+        list(executor.map(int, ["6", "seven"]))
+
+
+def test_a_dead_process_costs_only_its_own_item():
+    with Processes(2) as executor:
+        results = list(executor.map(_dies_on_sevens, range(20), str))
+    assert results == [str(n) if n % 10 == 7 else -n for n in range(20)]
+
+
+def test_a_job_whose_process_died_is_tried_again(tmp_path):
+    with Processes(2) as executor:
+        assert list(executor.map(_dies_once, [tmp_path / "once"])) == ["once"]
+        with pytest.raises(SecliError, match="a worker died"):
+            list(executor.map(_dies_on_sevens, [7]))
+
+
+def test_leaving_does_not_wait_for_a_long_job():
+    with Processes(2) as executor:
+        pending = executor.submit(partial(time.sleep, 3_600))
+    assert pending.done()
+
+
+@given(st.lists(st.integers(), max_size=40), st.integers(1, 4))
+def test_each_step_sees_every_item_in_order(items, lanes):
+    def summing(total):
+        def step(item):
+            nonlocal total
+            total += item
+            return total
+
+        return step
+
+    rows = list(side_by_side([summing(lane) for lane in range(lanes)], items))
+    assert rows == [tuple(total + lane for lane in range(lanes)) for total in accumulate(items)]
