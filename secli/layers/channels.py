@@ -2,14 +2,21 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from secli.layers.primitive import primitive
 
 
 @primitive
 def prelu(x: Tensor, slope: Tensor) -> Tensor:
-    return functional.prelu(x.reshape(-1, x.shape[-1]), slope.to(x.dtype)).reshape(x.shape)
+    if x.requires_grad:  # on a CPU, the gradient of PyTorch's own takes ten times as long
+        return torch.lerp(x.relu(), x, slope.to(x.dtype))
+    return torch.prelu(x.reshape(-1, x.shape[-1]), slope.to(x.dtype)).reshape(x.shape)
+
+
+@primitive
+def softmax(x: Tensor, dim: int) -> Tensor:
+    """On a CPU, a short axis is ten times as fast when it comes first."""
+    return x.movedim(dim, 0).softmax(0).movedim(0, dim)
 
 
 @primitive

@@ -9,6 +9,8 @@ from torch.nn import functional
 from secli.layers.memory import claim_slot, with_past
 from secli.layers.primitive import primitive
 
+_LONGEST_FAST_FILTER = 11
+
 
 @primitive
 def convolve(
@@ -42,9 +44,31 @@ def convolve(
     shared = min(padding)
     if past or future or padding[0] != padding[1]:
         x = functional.pad(x, (0, 0, padding[0] - shared, padding[1] - shared, past, future))
+    # oneDNN has no fast gradient for depthwise filters that are dilated, or long in the last axis.
+    reshaped = group_inputs == 1 and stride == 1 and x.is_cpu and x.requires_grad
+    if reshaped and dilation > 1:
+        return _filter_interleaved(x, weight, bias, shared, dilation)
+    if reshaped and bands > _LONGEST_FAST_FILTER:
+        return functional.conv2d(
+            x.permute(0, 3, 2, 1), weight.transpose(2, 3), bias, 1, (shared, 0), 1, groups
+        ).permute(0, 3, 2, 1)
     return functional.conv2d(
         x.permute(0, 3, 1, 2), weight, bias, (1, stride), (0, shared), (dilation, 1), groups
     ).permute(0, 2, 3, 1)
+
+
+def _filter_interleaved(
+    x: Tensor, weight: Tensor, bias: Tensor | None, padding: int, dilation: int
+) -> Tensor:
+    """A dilated depthwise filter, as a plain one on `dilation` interleaved sequences."""
+    length = x.shape[1] - (weight.shape[2] - 1) * dilation
+    if spare := -x.shape[1] % dilation:
+        x = functional.pad(x, (0, 0, 0, 0, 0, spare))
+    sequences = torch.unflatten(x, 1, (-1, dilation)).transpose(1, 2).flatten(0, 1)
+    filtered = functional.conv2d(
+        sequences.permute(0, 3, 1, 2), weight, bias, 1, (0, padding), 1, x.shape[-1]
+    ).permute(0, 2, 3, 1)
+    return torch.unflatten(filtered, 0, (-1, dilation)).transpose(1, 2).flatten(1, 2)[:, :length]
 
 
 class Conv(nn.Module):

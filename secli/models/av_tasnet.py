@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from secli.audio.framing import Framing
 from secli.errors import SecliError
+from secli.layers.channels import PReLU
 from secli.layers.spectra import power
 from secli.layers.stft import analyse, synthesise
 from secli.models.av_config import AudioVisualConfig
@@ -17,14 +18,6 @@ from secli.models.lips import LipEncoder
 from secli.video import SAMPLES_PER_PICTURE
 
 _EPSILON = 1e-8
-
-
-class PReLU(nn.PReLU):
-    def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(x)
-        # The same function. PyTorch's own gradient is not vectorised, and took a third of a step.
-        return torch.lerp(functional.relu(x), x, self.weight.to(x.dtype))
 
 
 class GlobalNorm(nn.Module):

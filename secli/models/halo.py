@@ -9,6 +9,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from secli.layers.channels import PReLU, softmax
 from secli.layers.frames import decimate, delay, restore_rate
 
 Reduction = Literal["gated", "fixed", "decimate"]
@@ -26,13 +27,13 @@ class GatedKernels(nn.Module):
         self.kernels = nn.Linear(inputs, frames * 2 * _KERNELS)
         self.gate = nn.Sequential(
             nn.Linear(inputs, _GATE_WIDTH, bias=False),
-            nn.PReLU(),
+            PReLU(),
             nn.Linear(_GATE_WIDTH, frames * _KERNELS),
         )
 
     def forward(self, x: Tensor) -> Tensor:
         candidates = self.kernels(x).split(_KERNELS, dim=-1)
-        shares = [logits.softmax(-1) for logits in self.gate(x).split(_KERNELS, dim=-1)]
+        shares = [softmax(logits, -1) for logits in self.gate(x).split(_KERNELS, dim=-1)]
         mixed = [(part * shares[i // 2]).sum(-1) for i, part in enumerate(candidates)]
         return torch.stack(mixed, dim=-1)
 
