@@ -55,7 +55,7 @@ stage() {
     elif [ ! -e "$file" ]; then
         echo "== $1" >&2
         mkdir -p "$(dirname "$file")"
-        pipeline "${@:2}" >"$file.partial"
+        pipeline "${@:2}" >"$file.partial" || exit # `set -e` is off within `a && b`
         mv "$file.partial" "$file"
     fi
 }

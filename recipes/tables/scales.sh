@@ -38,7 +38,7 @@ laco_setting() {
         method+=" Width 4, one block."
         ;;
     local)
-        needs speech noise && small_data 100 5 && budget 2000 4 1
+        needs speech noise && small_data 100 5 && budget 2500 3 0.8
         training+=(--set 'model.widths=[16]' --set model.blocks=1 --set loss.metric=0)
         method+=" Width 16, one block, no discriminator."
         ;;
@@ -115,7 +115,7 @@ search_setting() {
         ;;
     local)
         training+=("${shrunk[@]}") && budget 600 8 1.6
-        searching=(av-small "${sources[@]}" --candidates 30 --episodes 100)
+        searching=(av-small "${sources[@]}" --candidates 24 --episodes 100)
         ;;
     paper)
         searching=(av "${sources[@]}" --jobs 4 --calibrate 3 --candidates 35)
