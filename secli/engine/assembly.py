@@ -88,6 +88,12 @@ class Writer:
             bits = struct.pack(">d", float(np.float32(value))).hex()
         return Vector(self, f"splat (float 0x{bits})", lanes)
 
+    def prefetch(self, base: str, floats: str) -> None:
+        """Only a hint, so the address may lie outside any buffer."""
+        pointer = self.value(f"getelementptr float, ptr {base}, i64 {floats}")
+        self.declarations.add("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        self.effect(f"call void @llvm.prefetch.p0(ptr {pointer}, i32 0, i32 2, i32 1)")
+
     def load(self, pointer: str, lanes: int, reuse: bool = True) -> Vector:
         instruction = f"load <{lanes} x float>, ptr {pointer}, align 4"
         return Vector(self, (self.value if reuse else self.fresh)(instruction), lanes)

@@ -45,7 +45,8 @@ def compile_graph(output: Node, target: Target) -> Compiled:
     for function in functions:
         if function.body not in names:
             names[function.body] = f"@stage{len(names)}"
-            pointers = ["ptr %constants", *(f"ptr %p{i}" for i in range(len(function.places)))]
+            pointers = ["ptr %constants", "ptr %next"]
+            pointers += [f"ptr %p{i}" for i in range(len(function.places))]
             head = f"define internal void {names[function.body]}({', '.join(pointers)}) #0"
             text.append(f"{head} {{\n{function.body}\nret void\n}}")
     step = _write_step(program, functions, names, offsets, target.family)
@@ -100,12 +101,13 @@ def _write_step(
         for half_rate, run in groupby(zip(program.stages, functions), lambda x: x[0].half_rate):
             with writer.when(even if half_rate else "true"):
                 for _, function in run:
+                    own = constants_at
+                    constants_at += sum(aligned(x.size) for x in function.constants)
                     with writer.scope():
-                        pointers = [writer.pointer("%constants", constants_at)]
+                        pointers = [writer.pointer("%constants", at) for at in (own, constants_at)]
                         pointers += [address(*place) for place in function.places]
                     arguments = ", ".join(f"ptr {pointer}" for pointer in pointers)
                     writer.effect(f"call void {names[function.body]}({arguments})")
-                    constants_at += sum(aligned(x.size) for x in function.constants)
         copy(writer.pointer("%out", within_call), address(program.output))
     return writer
 

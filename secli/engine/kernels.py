@@ -18,11 +18,12 @@ Point = Mapping[Axis, int]
 ALIGNMENT = 16
 _ADDS_IN_FLIGHT = 8
 _UNROLLED_PRODUCTS = 32
+_LONG_ROWS, _LONG_REDUCTION = 64, 32
 
 
 @dataclass(frozen=True)
 class Function:
-    """Takes a pointer to its `constants`, then one to each of `places`."""
+    """Takes pointers to its `constants`, to the next function's, and to each of `places`."""
 
     body: str
     declarations: set[str]
@@ -78,7 +79,7 @@ class _Emitter:
             for row in range(plan.rows)
             for column in columns
         ]
-        formula = plan.kernel.formula
+        formula, self.plan = plan.kernel.formula, plan
         with ExitStack() as loops:
             # With rows outermost, a tile's inputs stay in the nearest cache as weights stream by.
             between = [(axis, 1) for axis in plan.outer]
@@ -143,6 +144,7 @@ class _Emitter:
         totals = [neutral] * (count * copies)
         with self.writer.loop(trips // unroll, totals) as counter:
             self.starts[part.axis] = self.writer.value(f"mul nsw i64 {counter}, {unroll * step}")
+            self._fetch_next_weights(part.axis)
             for turn, (term, at) in enumerate(passes):
                 with self.writer.scope():
                     for slot, point in enumerate(points, start=turn % copies * count):
@@ -152,6 +154,14 @@ class _Emitter:
             merged = [a.apply(part.op, b) for a, b in zip(totals, totals[count : 2 * count])]
             totals = totals[2 * count :] + merged
         return totals
+
+    def _fetch_next_weights(self, reduced: Axis) -> None:
+        """A long product leaves the far caches idle, so each pass asks them for a few floats."""
+        value, row = self.writer.value, self.plan.row_axis
+        if row and row.size >= _LONG_ROWS and reduced.size >= _LONG_REDUCTION:
+            by_tiles = value(f"mul i64 {self.starts[row]}, {reduced.size}")
+            by_passes = value(f"mul i64 {self.starts[reduced]}, {self.plan.rows}")
+            self.writer.prefetch("%next", value(f"add i64 {by_tiles}, {by_passes}"))
 
     @staticmethod
     def _across_lanes(op: str, x: Vector) -> Vector:
