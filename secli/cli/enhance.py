@@ -86,11 +86,13 @@ def enhance(
     """
     if output in ("-", ""):
         raise click.UsageError("-o takes a file or a folder; `secli stream` writes to a pipe")
+    from secli import allocator
     from secli.console import say
     from secli.enhance.batch import Batch
     from secli.enhance.plan import make_plan
     from secli.weights import shipped_models
 
+    allocator.keep_audio_blocks()
     batch = Batch(make_plan(inputs, output, format, shard, video), overwrite, resume, jobs)
     located = model if model in shipped_models() or not cluster else Path(model).absolute()
     open_cleaner = partial(_open_cleaner, located, scheme, chunk_frames, limit_db)

@@ -1,8 +1,6 @@
 """Where training runs: the device, its precision, and the other processes of a `torchrun`."""
 
-import ctypes
 import os
-import platform
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +11,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from secli import allocator
 from secli.errors import SecliError
 from secli.executor import core_count
 from secli.training.config import TrainConfig
@@ -25,7 +24,6 @@ _PATIENCE = timedelta(hours=6)
 # The others are mostly narrow or depthwise filters, which are slower in bfloat16 on a CPU. For some
 # long ones, oneDNN never finishes compiling.
 _DENSE_ARCHITECTURES = ("bandnet", "av-tasnet")
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 class Team:
@@ -54,7 +52,7 @@ class Team:
             torch.cuda.set_device(self.device)
             torch.backends.cudnn.benchmark = True
         else:
-            _keep_freed_memory()
+            allocator.keep_everything()
         torch.set_flush_denormal(True)
         if self.size > 1:
             backend = "nccl" if self.device.type == "cuda" else "gloo"
@@ -121,11 +119,3 @@ def _gains_by_bfloat16(device: torch.device, config: TrainConfig) -> bool:
         return torch.cuda.get_device_capability(device) >= (8, 0)
     in_hardware = bool(torch.cpu._is_avx512_bf16_supported())  # as on every CPU with AMX
     return in_hardware and config.model.get("architecture") in _DENSE_ARCHITECTURES
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, so each step would fault them all in again."""
-    if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, -1)
