@@ -1,159 +1,65 @@
-"""What files and pipes cost around the network: start-up, rates, cores, length and file count.
+"""What files and pipes cost around the network: rates, chunks, cores, length and file count.
 
-    python recipes/benchmarks/files_and_pipes.py SCRATCH_FOLDER [PART...] [--peer 'COMMAND']
+    python recipes/benchmarks/files_and_pipes.py [PART...] | secli report -
 
-Each part prints JSON Lines. Start-up is included. `cores` compares wall-clock times, and so needs
-a quiet machine; the other parts go by CPU time. `--peer` is a command that takes an input and an
-output folder, and is timed beside `start`, `rates` and `chunks`. `length` needs 2.5 GB of disk.
-`hour` reads /proc, so it needs Linux.
+Start-up is included. `cores` needs a quiet machine, and `length` 1.5 GB of temporary files.
 """
 
-import argparse
-import json
 import os
-import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import threading
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import soundfile
-
-SAMPLE = Path(__file__).parents[1] / "sample/noisy/sample.flac"
-SECLI = [sys.executable, "-m", "secli"]
-
-
-def speech(rate=16_000):
-    samples, own_rate = soundfile.read(SAMPLE)
-    length = len(samples) * rate // own_rate
-    return np.fft.irfft(np.fft.rfft(samples), length) * rate / own_rate
-
-
-def record(name, seconds, rate=16_000, channels=1):
-    """A folder that holds one recording."""
-    path = options.scratch / f"{name}-{seconds}-{rate}-{channels}" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    piece, length = np.tile(speech(rate)[:, None], channels), round(seconds * rate)
-    with soundfile.SoundFile(path, "w", rate, channels) as sound:
-        for start in range(0, length, len(piece)):
-            sound.write(piece[: length - start])
-    return path.parent
-
-
-def many(count, seconds):
-    folder = options.scratch / f"many-{count}"
-    content = (record("a.wav", seconds) / "a.wav").read_bytes()
-    folder.mkdir(exist_ok=True)
-    for index in range(count):
-        (folder / f"{index}.wav").write_bytes(content)
-    return folder
-
-
-def measure(command, stdin=os.devnull):
-    shutil.rmtree(options.scratch / "out", ignore_errors=True)
-    began = time.monotonic()
-    with open(stdin, "rb") as source:
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        child = subprocess.Popen(list(map(str, command)), stdin=source, **quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"failed: {shlex.join(map(str, command))}")
-    cpu = usage.ru_utime + usage.ru_stime
-    return {"cpu_s": cpu, "wall_s": time.monotonic() - began, "peak_mb": usage.ru_maxrss / 1_024}
-
-
-def typical(command, runs=3, **more):
-    results = [measure(command, **more) for _ in range(runs)]
-    return {key: round(statistics.median(r[key] for r in results), 3) for key in results[0]}
-
-
-def enhance(folder, jobs=1, runs=3):
-    output = options.scratch / "out"
-    return typical([*SECLI, "enhance", folder, "-o", output, "-j", jobs, "-m", options.model], runs)
-
-
-def peer(folder, runs=3):
-    if options.peer:
-        command = [*shlex.split(options.peer), folder, options.scratch / "out"]
-        yield {"case": "peer", **typical(command, runs)}
-
-
-def start():
-    yield {"case": "--help", **typical([*SECLI, "--help"], 7)}
-    for name in ("a.wav", "a.flac"):
-        yield {"case": f"2 s, {name}", **enhance(record(name, 2), runs=7)}
-        yield from peer(record(name, 2), 7)
+from timing import SECLI, enhance, in_turns, many, record, report, speech, stream
 
 
 def rates():
-    for name, rate, channels in [
-        ("a.wav", 16_000, 1),
-        ("a.wav", 44_100, 2),
-        ("a.wav", 48_000, 2),
-        ("a.flac", 16_000, 1),
-        ("a.flac", 48_000, 2),
-        ("a.mp3", 44_100, 2),
-    ]:
-        folder = record(name, 500 // channels, rate, channels)
-        yield {"case": f"500 s over {channels} channels, {rate} Hz, {name}", **enhance(folder)}
-    yield from peer(record("a.wav", 500), 1)
+    kinds = [(16_000, 1, "wav"), (44_100, 2, "wav"), (48_000, 2, "wav")]
+    kinds += [(16_000, 1, "flac"), (48_000, 2, "flac"), (44_100, 2, "mp3")]
+    runs = (partial(enhance, record(500 // kind[1], *kind)) for kind in kinds)
+    for (rate, channels, suffix), result in zip(kinds, in_turns(*runs)):
+        yield {"case": f"500 s over {channels} channels, {rate} Hz, {suffix}", **result}
 
 
 def chunks():
-    for rate in (16_000, 48_000):
-        source = record("a.wav", 500, rate) / "a.wav"
-        for frames in (1, 8, 64):
-            command = [*SECLI, "stream", "-m", options.model, "--chunk-frames", frames]
-            yield {"case": f"500 s, {rate} Hz, {frames} frames", **typical(command, stdin=source)}
-    yield from peer(record("a.wav", 500), 1)
+    kinds = [(rate, frames) for rate in (16_000, 48_000) for frames in (1, 8, 64)]
+    runs = (partial(stream, record(500, rate), frames=frames) for rate, frames in kinds)
+    for (rate, frames), result in zip(kinds, in_turns(*runs)):
+        yield {"case": f"500 s, {rate} Hz, {frames} frames", **result}
 
 
 def cores():
-    cases = {
-        "1,000 files of 3 s": many(1_000, 3),
-        "30 min, stereo": record("a.wav", 1_800, 48_000, 2),
-    }
-    for case, folder in cases.items():
-        one, two = (enhance(folder, jobs) for jobs in (1, 2))
-        yield {
-            "case": case,
-            "one": one,
-            "two": two,
-            "speed_up": round(one["wall_s"] / two["wall_s"], 2),
-        }
+    cases = {"1,000 files of 3 s": many(1_000, 3), "an hour of stereo": record(3_600, 48_000, 2)}
+    for case, source in cases.items():
+        runs = (partial(enhance, source, jobs=jobs) for jobs in (1, 2))
+        one, two = (result["wall_s"] for result in in_turns(*runs))
+        yield {"case": case, "one_s": one, "two_s": two, "speed_up": round(one / two, 2)}
 
 
 def length():
-    for seconds in (360, 3_600, 36_000):
-        folder = record("a.wav", seconds)
-        yield {"case": f"{seconds} s", **enhance(folder, runs=1)}
-        shutil.rmtree(folder)
+    for seconds in (360, 10_800):
+        source = record(seconds)
+        yield {"case": f"{seconds} s", **in_turns(partial(enhance, source), rounds=1)[0]}
+        source.unlink()
 
 
 def count():
-    for files in (1_000, 10_000, 100_000):
-        folder = many(files, 0.02)
-        yield {"case": f"{files} files of 20 ms", **enhance(folder, runs=1)}
+    for files in (1_000, 10_000):
+        folder = many(files, 0.25)
+        yield {
+            "case": f"{files} files of 0.25 s",
+            **in_turns(partial(enhance, folder), rounds=1)[0],
+        }
         shutil.rmtree(folder)
 
 
 def hour():
     """An hour through a pipe, one frame per chunk. Its third and fourth sixths are silence."""
-    command = [
-        *SECLI,
-        "stream",
-        "-m",
-        options.model,
-        "--raw",
-        "--rate",
-        "16000",
-        "--chunk-frames",
-        "1",
-    ]
+    command = [*SECLI, "stream", "--raw", "--rate", "16000", "--chunk-frames", "1"]
     child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     threading.Thread(target=lambda: all(iter(lambda: child.stdout.read(2**16), b""))).start()
     minute = np.resize(np.rint(speech() * 32_767).astype("<i2"), 60 * 16_000).tobytes()
@@ -175,19 +81,12 @@ def hour():
     child.wait()
 
 
-PARTS = {part.__name__: part for part in (start, rates, chunks, cores, length, count, hour)}
+PARTS = {part.__name__: part for part in (rates, chunks, cores, length, count, hour)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("scratch", type=Path)
-    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
-    parser.add_argument("--model", default="default")
-    parser.add_argument("--peer")
-    options = parser.parse_args()
-    # An installed package has its bytecode compiled, even where a checkout may not keep any.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ["PYTHONPYCACHEPREFIX"] = str(options.scratch.absolute() / "bytecode")
-    enhance(record("a.wav", 2), runs=1)  # fills the compile cache
-    for name in options.parts or PARTS:
+    if not set(sys.argv[1:]) <= set(PARTS):
+        sys.exit(f"the parts are {', '.join(PARTS)}")
+    enhance(record(2))  # fills the compile cache
+    for name in sys.argv[1:] or PARTS:
         for result in PARTS[name]():
-            print(json.dumps({"part": name, **result}), flush=True)
+            report(part=name, **result)
