@@ -167,6 +167,20 @@ def test_given_rooms_are_used(mix, tmp_path):
     ] == [echo]
 
 
+def test_drying_weakens_only_the_late_echoes_of_the_target(sources, tmp_path):
+    def mixed(drying, delay):
+        room = save(tmp_path / f"{delay}.wav", (np.eye(1, 4_000) + np.eye(1, 4_000, delay))[0] / 2)
+        corpora = [Corpus([source]) for source in (sources / "speech", sources / "noise")]
+        settings = MixSettings(rooms=1, clean=1, drying=drying)
+        mixer = Mixer(settings, *corpora, Corpus([(Path(room),)]))
+        return mixer.mix(np.random.default_rng(0), 16_000)
+
+    early, late, kept = mixed(400, 400), mixed(400, 3_200), mixed(0, 3_200)
+    np.testing.assert_allclose(early.clean, early.noisy, atol=1e-6)
+    np.testing.assert_array_equal(late.noisy, kept.clean)
+    np.testing.assert_allclose(late.clean + np.roll(late.clean, 3_200), late.noisy, atol=1e-3)
+
+
 @given(st.sampled_from(list(MIX_PRESETS)), st.integers(0, 10**6), st.integers(800, 20_000))
 def test_every_mixture_is_finite_and_of_its_length(sources, preset, seed, length):
     corpora = (Corpus([sources / kind]) for kind in ("speech", "noise"))

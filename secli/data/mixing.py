@@ -3,13 +3,13 @@
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, NonNegativeFloat
 from scipy import fft
 
 from secli.audio.framing import Samples
 from secli.data import effects, noises
-from secli.data.effects import Spectrum, from_db, rms
-from secli.data.rooms import synthesise_room
+from secli.data.effects import from_db, rms
+from secli.data.rooms import dried, synthesise_room
 from secli.data.store import Corpus
 from secli.settings import Settings
 
@@ -33,7 +33,9 @@ class MixSettings(Settings):
     level_db: Range = (-36, -17)
     """RMS of the mixture, in dBFS."""
     rooms: Share = 0
-    """Speech in a room. The target keeps the room: the models remove noise, not reverberation."""
+    """Speech in a room. The target keeps the room, but for `drying`."""
+    drying: NonNegativeFloat = 0
+    """How much faster the late echoes die in the target, in dB a second."""
     babble: Share = 0
     synthetic: Share = 0
     """Hiss, hum or clatter instead of a recording."""
@@ -86,11 +88,11 @@ class Mixer:
 
     def mix(self, rng: np.random.Generator, length: int) -> Mixture:
         settings = self.settings
-        noisy = clean = self._speech(rng, length)
+        noisy, clean = self._speech(rng, length)
         snr_db = None
         if rng.random() >= settings.clean:
             snr_db = rng.uniform(*settings.snr_db)
-            noisy = clean + self.noises(rng, length) * from_db(-snr_db)
+            noisy = noisy + self.noises(rng, length) * from_db(-snr_db)
         if rng.random() < settings.band_limited:
             gains = effects.band_limit(rng, length // 2 + 1)
             noisy, clean = fft.irfft(fft.rfft([noisy, clean]) * gains, length)
@@ -101,7 +103,8 @@ class Mixer:
         gain = from_db(rng.uniform(*settings.level_db)) / max(rms(noisy), 0.3)
         return Mixture(noisy * gain, clean * gain, snr_db)
 
-    def _speech(self, rng: np.random.Generator, length: int) -> Samples:
+    def _speech(self, rng: np.random.Generator, length: int) -> tuple[Samples, Samples]:
+        """As it is heard, and as it is wanted."""
         settings = self.settings
         speed = np.exp(rng.uniform(-1, 1) * settings.speed) if rng.random() < 0.6 else 1
         count = effects.source_length(length, speed)
@@ -121,8 +124,12 @@ class Mixer:
             tilt = rng.uniform(-3, 2) * strength
             spectrum *= effects.equaliser(rng, len(spectrum), 4 * strength, tilt)
         if rng.random() < settings.rooms:
-            spectrum *= self._room(rng, length)
-        return _at_level(fft.irfft(spectrum, length), level)
+            room = self._room(rng)
+            # The tail wraps round to the piece's start, where it stands for earlier sound.
+            spectrum = spectrum * fft.rfft([room, dried(room, settings.drying)], length)
+        versions = np.atleast_2d(fft.irfft(spectrum, length))
+        versions *= np.float32(level / max(rms(versions[0]), 1e-12))
+        return versions[0], versions[-1]
 
     def noises(self, rng: np.random.Generator, length: int) -> Samples:
         total = self._noise(rng, length)
@@ -147,7 +154,7 @@ class Mixer:
             ripple, tilt = settings.colouring * rng.uniform(1, 7), settings.colouring * tilt
             spectrum *= effects.equaliser(rng, len(spectrum), ripple, tilt)
         if rng.random() < settings.colouring * room_share:
-            spectrum *= self._room(rng, length, direct=rng.random() ** 2)
+            spectrum *= fft.rfft(self._room(rng, direct=rng.random() ** 2), length)
         samples = fft.irfft(spectrum, length)
         if rng.random() < settings.colouring * 0.25:
             samples *= noises.swell(rng, length)
@@ -159,8 +166,7 @@ class Mixer:
             total += self.speech.piece(rng, length) * from_db(rng.uniform(-8, 0))
         return total
 
-    def _room(self, rng: np.random.Generator, length: int, direct: float = 1) -> Spectrum:
-        """The tail wraps round to the piece's start, where it stands for earlier sound."""
+    def _room(self, rng: np.random.Generator, direct: float = 1) -> Samples:
         if self.rooms is None:
             response = synthesise_room(rng)
         else:
@@ -168,7 +174,7 @@ class Mixer:
             response = self.rooms.read(store, index, 0, int(store.lengths[index]))
             response = response[np.abs(response).argmax() :]
         response[0] *= direct
-        return np.asarray(fft.rfft(response, length))
+        return response
 
 
 def _audible_piece(corpus: Corpus, rng: np.random.Generator, length: int, loop: bool) -> Samples:

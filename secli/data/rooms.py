@@ -1,9 +1,12 @@
-"""Synthetic room responses."""
+"""Room responses."""
 
 import numpy as np
 from scipy.signal import lfilter
 
 from secli.audio.framing import MODEL_RATE, Samples
+
+# Echoes that come sooner than this help a listener.
+_EARLY_SECONDS = 0.05
 
 
 def synthesise_room(rng: np.random.Generator) -> Samples:
@@ -21,3 +24,9 @@ def synthesise_room(rng: np.random.Generator) -> Samples:
     response *= 10 ** (-direct_to_reverberant_db / 20) / np.linalg.norm(response)
     response[0] = 1
     return np.asarray(response, dtype=np.float32)
+
+
+def dried(response: Samples, db_per_second: float) -> Samples:
+    """The same room, with late echoes that die faster."""
+    late = (np.arange(len(response)) / MODEL_RATE - _EARLY_SECONDS).clip(min=0)
+    return np.asarray(response * 10 ** (-db_per_second * late / 20), dtype=np.float32)
