@@ -49,11 +49,21 @@ def test_a_tree_keeps_its_paths(enhance, tmp_path, tree, jobs):
     assert result.stderr.startswith("3 enhanced") and "2 not audio" in result.stderr
 
 
-def test_threads_within_a_long_file_change_nothing(enhance, tmp_path):
-    save(tmp_path / "long.wav", 400_000, channels=2)
-    for jobs in (1, 2):
-        assert enhance("long.wav", "-o", f"{jobs}.wav", "-j", jobs).exit_code == 0
-    assert (tmp_path / "1.wav").read_bytes() == (tmp_path / "2.wav").read_bytes()
+@pytest.mark.parametrize("channels", [1, 2, 5])
+def test_threads_within_a_long_file_change_nothing(enhance, tmp_path, channels):
+    save(tmp_path / "long.wav", 600_000, channels=channels)
+    for jobs in (1, 3):
+        assert enhance("long.wav", "-o", f"{jobs}.wav", "-j", jobs, "--limit-db", 9).exit_code == 0
+    assert (tmp_path / "1.wav").read_bytes() == (tmp_path / "3.wav").read_bytes()
+
+
+def test_a_fault_in_one_channels_thread_leaves_no_output(enhance, tmp_path):
+    samples = np.zeros((600_000, 2))
+    samples[400_000, 1] = np.nan
+    soundfile.write(tmp_path / "long.wav", samples, 16_000, "FLOAT")
+    result = enhance("long.wav", "-o", "out/", "-j", 2)
+    assert result.exit_code == 1 and "long.wav: some samples are not finite" in result.stderr
+    assert not list((tmp_path / "out").iterdir())
 
 
 def test_each_bad_input_gets_a_line_and_the_rest_is_done(enhance, tmp_path):

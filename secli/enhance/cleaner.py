@@ -76,4 +76,8 @@ class Cleaner:
 
 def _advance(enhancer: Enhancer, channels: slice, block: Samples | None) -> Samples:
     """None ends the recording."""
-    return enhancer.flush() if block is None else enhancer.feed(block[:, channels].copy())
+    return (
+        enhancer.flush()
+        if block is None
+        else enhancer.feed(np.ascontiguousarray(block[:, channels]))
+    )
