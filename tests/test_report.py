@@ -87,6 +87,9 @@ def test_plots_suit_their_records():
     assert axes.lines[0].get_xydata().tolist() == [[1, 1], [8, 1 / 8], [64, 1 / 64]]
     (axes,) = draw([{"name": "a", "parameters": 5}, {"name": "b", "parameters": 7}]).axes
     assert [bar.get_width() for bar in axes.patches] == [5, 7]
+    scores = [{"name": name, "pesq": pesq} for name, pesq in (("a", 2), ("a", 3), ("b", 4))]
+    (axes,) = draw(scores, "name").axes
+    assert axes.lines[0].get_xdata().tolist() == [2.5, 4] and axes.get_xlim()[0] > 2
 
 
 def test_a_plot_is_written_and_not_overwritten(secli, tmp_path):

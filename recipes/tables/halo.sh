@@ -22,4 +22,7 @@ halo_table() {
         { published "$1" && cat "$work/presets.jsonl"; } | grep -F "\"name\": \"$name\"," || true
     done | table "$2" "$method" --by name \
         --columns "name,$sizes$(beside pesq estoi si_snr dnsmos_ovrl dnsmos_sig dnsmos_bak)"
+    for name in "${@:3}"; do
+        [ "$name" = noisy ] || cat "$work/scores/$name.jsonl"
+    done | plot "$1" - --x name --y pesq,estoi,si_snr
 }

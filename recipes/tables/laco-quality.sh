@@ -18,3 +18,4 @@ end_of_stages
     for name in laco-noisy "${rows[@]}"; do cat "$work/scores/$name.jsonl"; done
 } | table "LaCo-SENet: quality against latency" "$method" \
     --by name --columns "name$(beside pesq stoi csig cbak covl)"
+for name in "${rows[@]}"; do cat "$work/scores/$name.jsonl"; done | plot laco-quality - --x name --y pesq,stoi

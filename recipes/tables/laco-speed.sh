@@ -15,4 +15,4 @@ cat <(published laco-speed) "$work"/speed/laco-*.jsonl |
     table "LaCo-SENet: speed against chunk size" \
         "Full size, random weights, one core. The scheme 'delayed' is the engine's." \
         --by name,scheme,chunk_frames --sort chunk_frames --columns "name,scheme,chunk_frames$(beside rtf)"
-secli report "$work"/speed/laco-*.jsonl --plot "$work/laco-speed.png" --overwrite >/dev/null
+plot laco-speed "$work"/speed/laco-*.jsonl

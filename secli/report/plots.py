@@ -146,7 +146,7 @@ def _lines(axes: Axes, series: Series, x: str, y: str) -> None:
 
 
 def _bars(axes: Axes, series: Series, x: str, y: str) -> None:
-    """A bar for the mean of each name in `x`."""
+    """A bar or a dot for the mean of each name in `x`."""
     everything = [record for records in series.values() for record in records]
     places = {name: place for place, name in enumerate(groups_of(everything, [x]))}
     thickness = 0.8 / len(series)
@@ -155,9 +155,12 @@ def _bars(axes: Axes, series: Series, x: str, y: str) -> None:
         values = {key: _numbers(group, y)[0] for key, group in groups_of(records, [x]).items()}
         means = {places[key]: found.mean() for key, found in values.items() if len(found)}
         centres = np.array(list(means)) - 0.4 + thickness * (number + 0.5)
-        axes.barh(centres, list(means.values()), thickness, label=name)
+        if y in METRICS:  # bars from zero would hide the small differences that matter
+            axes.plot(list(means.values()), centres, "o", label=name)
+        else:
+            axes.barh(centres, list(means.values()), thickness, label=name)
         drawn += means.values()
-    if _spans_decades(np.array(drawn)):
+    if _spans_decades(np.array(drawn)) and y not in METRICS:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_yticks(range(len(places)), [_label(name) for (name,) in places])
