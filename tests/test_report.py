@@ -85,6 +85,10 @@ def test_plots_suit_their_records():
     (axes,) = draw(LATENCY).axes
     assert (axes.get_xscale(), axes.get_ylabel(), len(axes.lines)) == ("log", "rtf", 2)
     assert axes.lines[0].get_xydata().tolist() == [[1, 1], [8, 1 / 8], [64, 1 / 64]]
+    twice_named = [record | {"file": record["model"]} for record in LATENCY]
+    assert [line.get_label() for line in draw(twice_named).axes[0].lines] == [
+        line.get_label() for line in axes.lines
+    ]
     (axes,) = draw([{"name": "a", "parameters": 5}, {"name": "b", "parameters": 7}]).axes
     assert [bar.get_width() for bar in axes.patches] == [5, 7]
     scores = [{"name": name, "pesq": pesq} for name, pesq in (("a", 2), ("a", 3), ("b", 4))]

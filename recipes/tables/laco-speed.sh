@@ -11,8 +11,8 @@ for name in laco-{12.5,200}ms; do
 done
 end_of_stages
 
-cat <(published laco-speed) "$work"/speed/laco-*.jsonl |
+cat "$work"/speed/laco-*.jsonl <(published laco-speed) |
     table "LaCo-SENet: speed against chunk size" \
         "Full size, random weights, one core. The scheme 'delayed' is the engine's." \
-        --by name,scheme,chunk_frames --sort chunk_frames --columns "name,scheme,chunk_frames$(beside rtf)"
+        --by name,scheme,chunk_frames --columns "name,scheme,chunk_frames$(beside rtf)"
 plot laco-speed "$work"/speed/laco-*.jsonl

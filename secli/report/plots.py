@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from secli.atomic import replacing
 from secli.console import printable
@@ -56,7 +56,7 @@ def draw(
     ys = ys or _usual_measures(records, x)
     for y in (y for y in ys if not is_numeric(records, y)):
         raise SecliError(f"'{y}' cannot be plotted: it is not a number in every record")
-    by = by or [f for f in _SERIES_FIELDS if f != x and len(groups_of(records, [f])) > 1]
+    by = by or _telling_fields(records, x)
     series = {
         _label(", ".join(filter(None, key))): group for key, group in groups_of(records, by).items()
     }
@@ -95,6 +95,15 @@ def write_figure(figure: Figure, file: BinaryIO, format: str) -> None:
 
 def has_numbers(records: Sequence[Record]) -> bool:
     return len(records) > 1 and any(is_numeric(records, field) for field in fields_of(records))
+
+
+def _telling_fields(records: Sequence[Record], x: str | None) -> list[str]:
+    """The fields that each tell more series apart than those before them."""
+    fields: list[str] = []
+    for field in (field for field in _SERIES_FIELDS if field != x):
+        if len(groups_of(records, [*fields, field])) > len(groups_of(records, fields)):
+            fields.append(field)
+    return fields
 
 
 def _usual_measures(records: Sequence[Record], x: str | None) -> list[str]:
@@ -141,6 +150,8 @@ def _lines(axes: Axes, series: Series, x: str, y: str) -> None:
             axes.set_xticks(sorted(set(xs)))
     if _spans_decades(ys) and y not in METRICS and x != "step":
         axes.set_yscale("log")
+        if ys.max() < 1_000 * ys.min():
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter(lambda value, _: cell_text(float(value)))
     axes.set(xlabel=_label(x), ylabel=_label(y))
 
