@@ -76,8 +76,6 @@ class Cleaner:
 
 def _advance(enhancer: Enhancer, channels: slice, block: Samples | None) -> Samples:
     """None ends the recording."""
-    return (
-        enhancer.flush()
-        if block is None
-        else enhancer.feed(np.ascontiguousarray(block[:, channels]))
-    )
+    if block is None:
+        return enhancer.flush()
+    return enhancer.feed(np.ascontiguousarray(block[:, channels]))
