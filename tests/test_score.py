@@ -23,6 +23,8 @@ def test_enhanced_is_scored_beside_noisy(secli, tmp_path):
     assert scored["si_snri"] == pytest.approx(20, abs=0.1)
     assert all(scored[m] > scored[f"noisy_{m}"] for m in REFERENCE_METRICS if m != "si_snri")
     assert "noisy" in result.stderr and "±" in result.stderr
+    (alone,) = secli("score", "-", "--skip-noisy", stdin=as_lines([scored])).records
+    assert alone == {key: x for key, x in scored.items() if not key.startswith("noisy_")}
 
 
 def test_any_rate_and_channel_count(tmp_path):

@@ -70,9 +70,6 @@ score_all() {
     echo "$scores"
 }
 
-# hide_noisy METRICS: `score` would score the input again for each model. Only si_snri needs that.
-hide_noisy() { if [[ $1 = *si_snri* ]]; then cat; else sed 's/"noisy": /"input": /'; fi; }
-
 # trained NAME PRESET_OR_TOML TRAIN_OPTION...: makes $work/models/NAME.secli.
 trained() {
     stage "models/$1" secli train "$2" "${@:3}" -o "$work/runs/$1" --resume \
@@ -83,7 +80,7 @@ trained() {
 scored() {
     local result=${4:-$1}
     stage "scores/$result" secli enhance "$2" -m "$work/models/$1.secli" "${@:5}" \
-        -o "$work/enhanced/$result" --overwrite \| hide_noisy "$3" \| score_all --metrics "$3" \| tag name "$1"
+        -o "$work/enhanced/$result" --overwrite \| score_all --metrics "$3" --skip-noisy \| tag name "$1"
 }
 
 # searched STRATEGY: makes $work/searches/STRATEGY/, and its candidates' records beside it.

@@ -30,12 +30,16 @@ def _metrics(ctx: click.Context, param: click.Parameter, text: str | None) -> ob
     "  [default: DNSMOS for a record without 'clean', otherwise all the others]",
 )
 @click.option("--align", is_flag=True, help="Shift and trim an estimate that is late or cut short.")
+@click.option(
+    "--skip-noisy", is_flag=True, help="Score 'enhanced' without its input, in half the time."
+)
 @jobs_option
 @cluster_option
 def score(
     manifest: str,
     metrics: tuple[str, ...] | None,
     align: bool,
+    skip_noisy: bool,
     jobs: int | None,
     cluster: str | None,
 ) -> None:
@@ -57,7 +61,7 @@ def score(
         with progress(
             "scoring", len(records) if isinstance(records, list) else None, "file"
         ) as bar:
-            for record in score_records(records, metrics, align, jobs, cluster):
+            for record in score_records(records, metrics, align, skip_noisy, jobs, cluster):
                 scored.append(record)
                 for reason in dict.fromkeys(record.get("unscored", {}).values()):
                     say(f"{record.get('id', f'record {len(scored)}')}: not scored: {reason}")

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from secli.data.decode import decode_mono
 from secli.data.lock import locked
 from secli.errors import SecliError
 from secli.executor import core_count
+from secli.executor.threads import Threads
 from secli.manifest import Record, read_records
 
 _LAYOUT = "float16-1"
@@ -65,8 +65,8 @@ class Store:
         if self._is_decoded():
             self.seconds = self.lengths / MODEL_RATE
         else:
-            with ThreadPoolExecutor(_THREADS) as pool:
-                found = pool.map(duration_seconds, paths)
+            with Threads(_THREADS) as threads:
+                found = threads.map(duration_seconds, paths)
                 self.seconds = np.array(
                     list(progress("checking", len(paths), "file", iterable=found))
                 )
@@ -125,16 +125,14 @@ class Store:
         with (
             replacing(self._stem.with_suffix(".f16")) as partial,
             partial.open("wb") as file,
-            ThreadPoolExecutor(_THREADS) as pool,
-            progress("decoding", len(self.paths), "file") as bar,
+            Threads(_THREADS, most_waiting=4 * _THREADS) as threads,
         ):
-            for first in range(0, len(self.paths), 4 * _THREADS):
-                for halves, level, peak in pool.map(
-                    _pack, self.paths[first : first + 4 * _THREADS]
-                ):
-                    file.write(halves.data)
-                    rows.append((len(halves), level, peak))
-                    bar.update()
+            packs = threads.map(_pack, self.paths)
+            for halves, level, peak in progress(
+                "decoding", len(self.paths), "file", iterable=packs
+            ):
+                file.write(halves.data)
+                rows.append((len(halves), level, peak))
         with replacing(self._stem.with_suffix(".npy")) as partial, partial.open("wb") as file:
             np.save(file, np.array(rows).T)
 

@@ -4,7 +4,6 @@ import os
 import re
 import zlib
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from secli.audio.find import find_audio
@@ -13,6 +12,7 @@ from secli.console import progress
 from secli.data.folders import Listing, scan_folder
 from secli.errors import SecliError, describe
 from secli.executor import core_count
+from secli.executor.threads import Threads
 from secli.manifest import Record
 from secli.video.pictures import has_sound
 from secli.video.store import cache_mouths
@@ -93,9 +93,9 @@ def with_mouths(root: Path, records: Iterable[Record], jobs: int | None) -> List
     if not records:
         raise SecliError(f"{root}: no videos for this split; --help gives the layout")
     listing = Listing()
-    with ThreadPoolExecutor(jobs or core_count()) as pool:
+    with Threads(jobs or core_count()) as threads:
         faults = progress(
-            "finding mouths", len(records), "video", iterable=pool.map(_fault, records)
+            "finding mouths", len(records), "video", iterable=threads.map(_fault, records)
         )
         for record, fault in zip(records, faults, strict=True):
             if fault:

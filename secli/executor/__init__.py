@@ -27,7 +27,7 @@ class Pending(NamedTuple, Generic[Result]):
 
 
 def _give_up(_: object) -> NoReturn:
-    raise SecliError("a worker died, perhaps out of memory") from None
+    raise SecliError("a worker died, perhaps out of memory; try again with fewer") from None
 
 
 class Executor:

@@ -14,10 +14,9 @@ _MOST_BEHIND = 4
 
 
 class Threads(Executor):
-    most_waiting = _MOST_WAITING
-
-    def __init__(self, count: int, lanes: int = 1) -> None:
+    def __init__(self, count: int, lanes: int = 1, most_waiting: int = _MOST_WAITING) -> None:
         """Jobs are dealt in turn to the `lanes`, each of which has `count` threads."""
+        self.most_waiting = most_waiting
         self._pools = [ThreadPoolExecutor(count) for _ in range(lanes)]
         self._turns = cycle(self._pools)
 
@@ -34,7 +33,6 @@ def side_by_side(
     steps: Sequence[Callable[[Item], Result]], items: Iterable[Item]
 ) -> Generator[tuple[Result, ...], None, None]:
     """Each step takes every item in turn, in a thread of its own, and may lag a few behind."""
-    with Threads(1, lanes=len(steps)) as threads:
-        threads.most_waiting = _MOST_BEHIND * len(steps)
+    with Threads(1, lanes=len(steps), most_waiting=_MOST_BEHIND * len(steps)) as threads:
         results = threads.map(call, (partial(step, item) for item in items for step in steps))
         yield from zip(*[results] * len(steps))

@@ -23,16 +23,19 @@ def score_records(
     records: Iterable[Record],
     metrics: Sequence[str] | None,
     align: bool,
+    skip_noisy: bool,
     jobs: int | None,
     cluster: str | None = None,
 ) -> Iterator[Record]:
     """Each record again, in order. A score that is null has its reason under `unscored`."""
-    score = partial(score_record, metrics=metrics, align=align)
+    score = partial(score_record, metrics=metrics, align=align, skip_noisy=skip_noisy)
     with choose_executor(cluster, partial(Processes, jobs or core_count())) as executor:
         yield from executor.map(score, records, partial(_crashed, metrics=metrics))
 
 
-def score_record(record: Record, metrics: Sequence[str] | None, align: bool = False) -> Record:
+def score_record(
+    record: Record, metrics: Sequence[str] | None, align: bool = False, skip_noisy: bool = False
+) -> Record:
     reference = _Recording(record, "clean")
     noisy = _Recording(record, "noisy" if "noisy" in record else "audio", reference, align)
     enhanced = "enhanced" in record
@@ -52,7 +55,7 @@ def score_record(record: Record, metrics: Sequence[str] | None, align: bool = Fa
     metrics = metrics or _default_metrics(record)
     for metric in metrics:
         add(metric, estimate, metric)
-    if enhanced and record.get("noisy"):
+    if enhanced and record.get("noisy") and not skip_noisy:
         for metric in (name for name in metrics if name != "si_snri"):
             add(NOISY_PREFIX + metric, noisy, metric)
     if estimate.delay:

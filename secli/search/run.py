@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -113,7 +113,7 @@ class SearchRun:
         stored = {point: proxy.stored_result(folder) for point, folder in folders.items()}
         missing = [point for point in points if stored[point] is None]
         tasks = [(self._training(p, fully), self.settings, folders[p]) for p in missing]
-        results = executor.map(partial(one_at_a_time, proxy.evaluate), tasks, _died)
+        results = executor.map(partial(one_at_a_time, proxy.evaluate), tasks)
         fresh = dict(zip(missing, results, strict=True))
         self._trained += len(fresh)
         self._results |= {(point, fully): stored[point] or fresh[point] for point in points}
@@ -185,7 +185,3 @@ class SearchRun:
         size = f"RTF {cost:.4f}" if self.settings.measure == "rtf" else f"{cost:,} parameters"
         quality = f"{score:.2f} dB {'predicted' if self.line else 'by proxy'}"
         return f"{name_of(point)}, {size}, {quality}, reward {search.reward(point):.3f}"
-
-
-def _died(_: object) -> NoReturn:
-    raise SecliError("a worker died, perhaps out of memory; try --resume with fewer") from None
