@@ -36,6 +36,9 @@ class _Separable(nn.Module):
         # With no shortcut, PyTorch's smaller default would let nothing through untrained.
         for weight in (weight for weight in self.parameters() if weight.ndim > 1):
             nn.init.kaiming_normal_(weight)
+        # The ReLUs start mostly open. Otherwise a narrow trunk begins as noise, and is ignored.
+        for norm in (part for part in self.modules() if isinstance(part, nn.BatchNorm2d)):
+            nn.init.ones_(norm.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         # On a CPU, this gradient is many times slower in bfloat16.
