@@ -181,6 +181,34 @@ def test_drying_weakens_only_the_late_echoes_of_the_target(sources, tmp_path):
     np.testing.assert_allclose(late.clean + np.roll(late.clean, 3_200), late.noisy, atol=1e-3)
 
 
+def share_below(hertz, samples):
+    """In dB against the rest, for one second of audio."""
+    power = np.abs(np.fft.rfft(samples)) ** 2
+    return 10 * np.log10(power[:hertz].sum() / power[hertz:].sum())
+
+
+@pytest.mark.parametrize(("given_db", "wanted_db"), [(0, -20), (-30, -30)])
+def test_the_target_keeps_only_a_faint_rumble(sources, tmp_path, given_db, wanted_db):
+    deep, voice = np.sin(2 * np.pi * np.outer([20, 200], np.arange(16_000) / 16_000)) / 4
+    recording = save(tmp_path / "a.wav", voice + deep * 10 ** (given_db / 20))
+    corpora = Corpus([(Path(recording),)]), Corpus([sources / "noise"])
+    mixer = Mixer(MixSettings(clean=1, kept_rumble_db=-20), *corpora)
+    noisy, clean, _ = mixer.mix(np.random.default_rng(0), 16_000)
+    assert share_below(50, noisy) == pytest.approx(given_db, abs=0.1)
+    assert share_below(50, clean) == pytest.approx(wanted_db, abs=0.1)
+    assert share_below(50, noisy - clean) > 40 or given_db == wanted_db
+
+
+@given(st.integers(0, 10**6))
+def test_rumble_deepens_the_noise(sources, seed):
+    def depth(rumble):
+        corpora = (Corpus([sources / kind]) for kind in ("speech", "noise"))
+        mixer = Mixer(MixSettings(rumble=rumble), *corpora)
+        return share_below(200, mixer.noises(np.random.default_rng(seed), 16_000))
+
+    assert depth(1) > depth(0)
+
+
 @given(st.sampled_from(list(MIX_PRESETS)), st.integers(0, 10**6), st.integers(800, 20_000))
 def test_every_mixture_is_finite_and_of_its_length(sources, preset, seed, length):
     corpora = (Corpus([sources / kind]) for kind in ("speech", "noise"))

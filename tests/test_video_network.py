@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from video_cases import TINY
 
 from secli.errors import SecliError
+from secli.models.av_config import AudioVisualConfig
 from secli.models.av_tasnet import PReLU
 from secli.models.denoiser import build_model
+from secli.models.lips import LipEncoder
 from secli.models.loading import load_model, random_model
 from secli.models.presets import PRESETS
 from secli.search.run import resolve_search
@@ -63,6 +65,16 @@ def test_only_the_control_does_without_pictures():
     assert torch.equal(control(noisy, mouths).samples, control(noisy).samples)
     with pytest.raises(SecliError, match="needs a video"):
         model(noisy)
+
+
+def test_an_untrained_narrow_lip_encoder_does_not_amplify_a_flicker():
+    """If it does, its vectors are noise to the network, which learns to do without them."""
+    torch.manual_seed(0)
+    config = AudioVisualConfig(architecture="av-tasnet", visual=128, width=0.25, mouth_pooling=4)
+    lips, mouths = LipEncoder(config), 50 * torch.randn(2, 25, 88, 88)
+    with torch.no_grad():
+        vectors, flickered = lips(mouths), lips(mouths + 5 * torch.randn_like(mouths))
+    assert (flickered - vectors).std(1).mean() < 0.5 * vectors.std(1).mean()
 
 
 def test_prelu_is_the_same_in_training():

@@ -21,6 +21,7 @@ condition() {
     condition low-snr --snr -5 3 --set more_noises=0.5
     condition high-snr --snr 20 30 --set more_noises=0.5
     condition clean --set clean=1
+    condition rumble --snr 0 20 --set rumble=1
 } >"$out/conditions.jsonl"
 
 mix -o "$out/choosing" --preset wide --count 100 --seconds 5 --seed 7 --snr 0 20 --level -36 -24 \

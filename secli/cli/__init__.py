@@ -32,7 +32,7 @@ _EXTRA_OF_PACKAGE = {
     "skimage": "video",
     "distributed": "cluster",
 }
-_EXTRA_OF_COMMAND = {"train": "train", "search": "video", "score": "score"}
+_EXTRA_OF_COMMAND = {"enhance": "video", "train": "train", "search": "video", "score": "score"}
 
 
 class Commands(click.Group):
@@ -58,7 +58,7 @@ class Commands(click.Group):
             if package not in _EXTRA_OF_PACKAGE:
                 raise
             extra = _EXTRA_OF_PACKAGE[package]
-            if extra != "cluster":  # the others are all part of their command's extra
+            if extra not in ("cluster", "onnx"):  # the others are part of their command's extra
                 extra = _EXTRA_OF_COMMAND.get(str(ctx.invoked_subcommand), extra)
             message = f'this needs {package}; in secli\'s folder, run: pip install ".[{extra}]"'
         from secli.console import say

@@ -49,6 +49,15 @@ def band_limit(rng: np.random.Generator, bins: int) -> Samples:
     return np.asarray(gains, np.float32)
 
 
+def with_less_rumble(spectrum: Spectrum, most_db: float) -> Spectrum:
+    """Turns down what lies below any voice, until it is at most `most_db` against the rest."""
+    hertz = np.linspace(0, MODEL_RATE / 2, len(spectrum), dtype=np.float32)
+    deep = spectrum * ((60 - hertz) / 20).clip(0, 1)
+    rest = spectrum - deep
+    allowed = float(np.linalg.norm(rest)) * from_db(most_db)
+    return rest + deep * min(allowed / max(float(np.linalg.norm(deep)), 1e-12), 1)
+
+
 def source_length(length: int, speed: float) -> int:
     """About how many samples fill `length` when played at `speed`; quick to transform."""
     return length if speed == 1 else int(fft.next_fast_len(int(length * speed)))

@@ -36,11 +36,15 @@ class MixSettings(Settings):
     """Speech in a room. The target keeps the room, but for `drying`."""
     drying: NonNegativeFloat = 0
     """How much faster the late echoes die in the target, in dB a second."""
+    kept_rumble_db: float | None = None
+    """The most that the target keeps below 50 Hz, against the rest. Any more counts as noise."""
     babble: Share = 0
     synthetic: Share = 0
     """Hiss, hum or clatter instead of a recording."""
     more_noises: Annotated[float, Field(ge=0, le=0.9)] = 0
     """After each noise, the chance of one more."""
+    rumble: Share = 0
+    """The noise also gets the deep rumble of a vehicle, a building or wind."""
     speed: Annotated[float, Field(ge=0, le=0.5)] = 0
     """Largest change of the speech's speed and pitch; noise changes three times as much."""
     colouring: Annotated[float, Field(ge=0, le=3)] = 0
@@ -127,6 +131,9 @@ class Mixer:
             room = self._room(rng)
             # The tail wraps round to the piece's start, where it stands for earlier sound.
             spectrum = spectrum * fft.rfft([room, dried(room, settings.drying)], length)
+        if settings.kept_rumble_db is not None:
+            heard, wanted = np.atleast_2d(spectrum)[[0, -1]]
+            spectrum = np.stack([heard, effects.with_less_rumble(wanted, settings.kept_rumble_db)])
         versions = np.atleast_2d(fft.irfft(spectrum, length))
         versions *= np.float32(level / max(rms(versions[0]), 1e-12))
         return versions[0], versions[-1]
@@ -135,6 +142,8 @@ class Mixer:
         total = self._noise(rng, length)
         while rng.random() < self.settings.more_noises:
             total += self._noise(rng, length) * from_db(rng.uniform(-15, 5))
+        if self.settings.rumble and rng.random() < self.settings.rumble:
+            total += _at_level(noises.rumble(rng, length), from_db(rng.uniform(-10, 15)))
         return _at_level(total, 1)
 
     def _noise(self, rng: np.random.Generator, length: int) -> Samples:

@@ -1,4 +1,4 @@
-"""Synthetic noise, for the kinds that small corpora lack. Each has a flat spectrum or none."""
+"""Synthetic noise, for the kinds that small corpora lack."""
 
 import numpy as np
 from scipy import fft
@@ -15,6 +15,15 @@ def swell(rng: np.random.Generator, length: int) -> Samples:
     knots = 2 + int(length / MODEL_RATE * np.exp(rng.uniform(-1, 2.5)))
     gains = np.exp(rng.normal(0, rng.uniform(0.2, 1), knots))
     return np.interp(np.linspace(0, knots - 1, length), np.arange(knots), gains).astype(np.float32)
+
+
+def rumble(rng: np.random.Generator, length: int) -> Samples:
+    """Mostly below the lowest voice, where codecs leave little of a recorded noise."""
+    hertz = fft.rfftfreq(length, 1 / MODEL_RATE).astype(np.float32)
+    ratio = hertz / float(np.exp(rng.uniform(np.log(12), np.log(120))))
+    gains = ratio ** rng.uniform(0, 1) / (1 + ratio ** rng.uniform(2, 5))
+    samples: Samples = fft.irfft(fft.rfft(hiss(rng, length)) * gains, length)
+    return samples * swell(rng, length) ** rng.random()
 
 
 def hum(rng: np.random.Generator, length: int) -> Samples:
