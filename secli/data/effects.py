@@ -55,7 +55,8 @@ def with_less_rumble(spectrum: Spectrum, most_db: float) -> Spectrum:
     deep = spectrum * ((60 - hertz) / 20).clip(0, 1)
     rest = spectrum - deep
     allowed = float(np.linalg.norm(rest)) * from_db(most_db)
-    return rest + deep * min(allowed / max(float(np.linalg.norm(deep)), 1e-12), 1)
+    gain = min(allowed / max(float(np.linalg.norm(deep)), 1e-12), 1)
+    return np.asarray(rest + deep * gain, np.complex64)
 
 
 def source_length(length: int, speed: float) -> int:
