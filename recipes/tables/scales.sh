@@ -116,6 +116,7 @@ search_setting() {
     local)
         training+=("${shrunk[@]}") && budget 600 8 1.6
         searching=(av-small "${sources[@]}" --candidates 24 --episodes 100)
+        method+=" A search tries 24 candidates, for 150 steps each."
         ;;
     paper)
         searching=(av "${sources[@]}" --jobs 4 --calibrate 3 --candidates 35)
