@@ -112,8 +112,9 @@ _OURS = {
     "steps": 50_000,
     "validate_every": 2500,
     "data": {"seconds": 3, "batch": 12},
-    "mixing": MIX_PRESETS["wide"] | {"level_db": (-26, -24), "rooms": 0.2, "drying": 150},
-    "loss": {"magnitude": 0.7, "complex": 0.3, "snr": 0.016, "perceptual": 0.02}
+    "mixing": MIX_PRESETS["wide"]
+    | {"level_db": (-26, -24), "rooms": 0.2, "drying": 150, "rumble": 0.25, "kept_rumble_db": -20},
+    "loss": {"magnitude": 0.7, "complex": 0.3, "snr": 0.025, "perceptual": 0.02}
     | {"resynthesised": True},
     "optimiser": {"kind": "muon", "rate": 4e-3, "weight_decay": 0.03, "gradient_norm": 0.1},
     "schedule": {"warmup_steps": 100, "cooldown": 0.8},
