@@ -142,6 +142,7 @@ class Mixer:
         total = self._noise(rng, length)
         while rng.random() < self.settings.more_noises:
             total += self._noise(rng, length) * from_db(rng.uniform(-15, 5))
+        # With no rumble, nothing is drawn, so a seed gives the same mixtures without the setting.
         if self.settings.rumble and rng.random() < self.settings.rumble:
             total += _at_level(noises.rumble(rng, length), from_db(rng.uniform(-10, 15)))
         return _at_level(total, 1)
