@@ -121,6 +121,13 @@ def test_a_video_keeps_its_pictures_and_every_track_its_start(tmp_path, name, co
         assert track.clock == [(0, pytest.approx(start, abs=0.001))]
 
 
+def test_a_tag_in_another_encoding_keeps_its_bytes(tmp_path):
+    source = encode(tmp_path / "a.m4a", "aac", tags={"title": "Caf? au lait"})
+    title = "Café au lait".encode("latin-1")
+    source.write_bytes(source.read_bytes().replace(b"Caf? au lait", title))
+    assert title in scaled(source).read_bytes()
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_conversion(tmp_path, format):
     source = encode(tmp_path / "a.flac", "flac", layout="stereo", tags={"title": "Take 3"})
