@@ -127,16 +127,16 @@ class Mixer:
             strength = settings.colouring * rng.random()
             tilt = rng.uniform(-3, 2) * strength
             spectrum *= effects.equaliser(rng, len(spectrum), 4 * strength, tilt)
-        spectra = np.stack([spectrum, spectrum])
         if rng.random() < settings.rooms:
             room = self._room(rng)
             # The tail wraps round to the piece's start, where it stands for earlier sound.
-            spectra *= fft.rfft([room, dried(room, settings.drying)], length)
+            spectrum = spectrum * fft.rfft([room, dried(room, settings.drying)], length)
         if settings.kept_rumble_db is not None:
-            spectra[1] = effects.with_less_rumble(spectra[1], settings.kept_rumble_db)
-        heard, wanted = fft.irfft(spectra, length)
-        gain = np.float32(level / max(rms(heard), 1e-12))
-        return heard * gain, wanted * gain
+            heard, wanted = np.atleast_2d(spectrum)[[0, -1]]
+            spectrum = np.stack([heard, effects.with_less_rumble(wanted, settings.kept_rumble_db)])
+        versions = np.atleast_2d(fft.irfft(spectrum, length))
+        versions *= np.float32(level / max(rms(versions[0]), 1e-12))
+        return versions[0], versions[-1]
 
     def noises(self, rng: np.random.Generator, length: int) -> Samples:
         total = self._noise(rng, length)
