@@ -59,6 +59,9 @@ class Critic:
     def join(self, team: Team, scorers: Executor) -> None:
         self._synchronised, self._scorers = team.synchronised(self.network), scorers
 
+    def leave(self) -> None:
+        del self._synchronised
+
     def judge(self, comparison: Comparison) -> Tensor:
         """The model's `metric` term, unweighted. The scorers find PESQ while the device goes on."""
         signals = (comparison.clean, comparison.estimate.samples)

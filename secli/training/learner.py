@@ -41,7 +41,14 @@ class Learner:
         with Processes(team.workers) if self._critic and team.workers else Executor() as scorers:
             if self._critic:
                 self._critic.join(team, scorers)
-            yield
+            try:
+                yield
+            finally:
+                # A wrapper that outlives the process group frees it with the GIL held, which
+                # can deadlock with Gloo's threads.
+                del self._synchronised
+                if self._critic:
+                    self._critic.leave()
 
     def step(self, batch: Batch, step: int, rate: float) -> dict[str, Tensor] | None:
         """The loss and its terms; or None, with no weight changed, if they are not finite."""
