@@ -18,7 +18,7 @@ def say(message: str) -> None:
     write(printable(message), file=sys.stderr)
 
 
-def progress(description: str, total: float | None, unit: str, **options: Any) -> "tqdm[Any]":
+def progress(description: str, total: float | None, unit: str, **options: Any) -> tqdm[Any]:
     """A bar that shows only on a terminal, and only if the work takes a moment."""
     from tqdm import tqdm
 

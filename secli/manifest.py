@@ -10,7 +10,7 @@ from typing import Any
 
 from secli.errors import SecliError
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 PATH_FIELDS = ("noisy", "clean", "enhanced", "video", "audio", "mouths", "checkpoint")
 

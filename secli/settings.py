@@ -1,13 +1,11 @@
 """Checked settings, for configurations that users write."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from secli.errors import SecliError, unknown_name
-
-S = TypeVar("S", bound="Settings")
 
 
 class Settings(BaseModel):
@@ -22,7 +20,7 @@ class Settings(BaseModel):
         return values
 
     @classmethod
-    def parse(cls: type[S], values: Mapping[str, Any]) -> S:
+    def parse(cls, values: Mapping[str, Any]) -> Self:
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -13,8 +13,8 @@ from safetensors.numpy import save
 from secli.atomic import replacing
 from secli.errors import SecliError
 
-Header = dict[str, Any]
-Tensors = dict[str, NDArray[Any]]
+type Header = dict[str, Any]
+type Tensors = dict[str, NDArray[Any]]
 
 VERSIONS = {"model": 1, "checkpoint": 1}
 MAX_BYTES = 2**31

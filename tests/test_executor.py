@@ -1,4 +1,3 @@
-import os
 import time
 from functools import partial
 from itertools import accumulate, count, islice
@@ -7,6 +6,7 @@ from operator import neg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from process_jobs import dies_on_sevens, dies_once, sleep
 
 from secli.errors import SecliError
 from secli.executor import Executor
@@ -16,27 +16,11 @@ from secli.executor.threads import Threads, side_by_side
 EXECUTORS = [Executor, lambda: Threads(3), lambda: Processes(2)]
 
 
-def _dies_on_sevens(number):
-    return os._exit(1) if number % 10 == 7 else -number
-
-
-def _dies_once(marker):
-    if not marker.exists():
-        marker.touch()
-        os._exit(1)
-    return marker.name
-
-
-def _sleep(seconds):
-    time.sleep(seconds)
-    return seconds
-
-
 @pytest.mark.parametrize("make", EXECUTORS)
 def test_results_keep_their_order(make):
     delays = [0.03, 0, 0.01, 0, 0.02]
     with make() as executor:
-        assert list(executor.map(_sleep, delays)) == delays
+        assert list(executor.map(sleep, delays)) == delays
 
 
 @pytest.mark.parametrize("make", EXECUTORS)
@@ -55,15 +39,15 @@ def test_a_jobs_error_reaches_the_caller(make):
 
 def test_a_dead_process_costs_only_its_own_item():
     with Processes(2) as executor:
-        results = list(executor.map(_dies_on_sevens, range(20), str))
+        results = list(executor.map(dies_on_sevens, range(20), str))
     assert results == [str(n) if n % 10 == 7 else -n for n in range(20)]
 
 
 def test_a_job_whose_process_died_is_tried_again(tmp_path):
     with Processes(2) as executor:
-        assert list(executor.map(_dies_once, [tmp_path / "once"])) == ["once"]
+        assert list(executor.map(dies_once, [tmp_path / "once"])) == ["once"]
         with pytest.raises(SecliError, match="a worker died"):
-            list(executor.map(_dies_on_sevens, [7]))
+            list(executor.map(dies_on_sevens, [7]))
 
 
 def test_leaving_does_not_wait_for_a_long_job():

@@ -47,7 +47,7 @@ class Framing:
         """How many frames touch a recording of this length."""
         return -(-(samples + self.overlap) // self.hop)
 
-    def at_rate(self, rate: int) -> "Framing":
+    def at_rate(self, rate: int) -> Framing:
         """Frames as long in time as the model's, so that their lowest bins are the model's bins.
 
         Where the rate gives no whole hop, a nearby one with a quick FFT is taken. The model then

@@ -33,7 +33,7 @@ class Recording(ABC):
     def close(self) -> None: ...
 
 
-Process = Callable[[Recording], Generator[Samples, None, None]]
+Process = Callable[[Recording], Generator[Samples]]
 """Gives a recording's new sound: blocks with its rate and channels, as long as it in all."""
 
 

@@ -38,7 +38,7 @@ class Analyser:
         self._fresh[:] = samples
         spectra = np.empty((len(self._frames), self._bins), np.complex64)
         # Without a norm, NumPy works in double precision and takes six times as long.
-        rfft(self._frames * self._window, norm="forward", out=spectra)  # type: ignore[arg-type]
+        rfft(self._frames * self._window, norm="forward", out=spectra)
         return spectra
 
     def _prepare(self, history: Samples, count: int) -> None:
@@ -62,7 +62,7 @@ class Synthesiser:
         if len(spectra) != len(self._fresh):
             self._prepare(self._newest, len(spectra))
         self._oldest[:] = self._newest
-        irfft(spectra, self._window.size, out=self._fresh)  # type: ignore[arg-type]
+        irfft(spectra, self._window.size, out=self._fresh)
         self._fresh *= self._window
         hops = reduce(np.add, self._overlapping) if self._lags else self._fresh.copy()
         if self._before_start:

@@ -27,7 +27,7 @@ def is_onnx(model: str | Path) -> bool:
     return Path(model).suffix.lower() == ".onnx"
 
 
-def open_network(model: str | Path, scheme: str | None = None, chunk_frames: int = 1) -> "Network":
+def open_network(model: str | Path, scheme: str | None = None, chunk_frames: int = 1) -> Network:
     """`model` is a shipped model's name or a file. Only the paper's schemes use `chunk_frames`."""
     if is_onnx(model):
         if scheme in PAPER_SCHEMES:
@@ -43,8 +43,8 @@ def open_network(model: str | Path, scheme: str | None = None, chunk_frames: int
 
 
 def network_of(
-    stored: "ModelFile", backend: str, scheme: str | None = None, chunk_frames: int = 1
-) -> "Network":
+    stored: ModelFile, backend: str, scheme: str | None = None, chunk_frames: int = 1
+) -> Network:
     if backend == "pytorch" or stored.layers is None:
         from secli.models.streaming import torch_network
 

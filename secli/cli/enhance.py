@@ -108,7 +108,7 @@ def enhance(
 
 def _open_cleaner(
     model: str | Path, scheme: str, chunk_frames: int, limit_db: float | None
-) -> "Cleaner":
+) -> Cleaner:
     from secli.enhance.cleaner import Cleaner
 
     network = open_network(model, scheme, chunk_frames)

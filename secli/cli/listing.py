@@ -15,7 +15,7 @@ def comma_list(ctx: click.Context, param: click.Parameter, text: str | None) -> 
     return [name.strip() for name in (text or "").split(",") if name.strip()]
 
 
-def emit_listing(listing: "Listing") -> None:
+def emit_listing(listing: Listing) -> None:
     """Faults come first, so that they are seen before the next command starts its work."""
     from secli.console import say
 

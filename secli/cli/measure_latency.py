@@ -29,7 +29,7 @@ _COLUMNS = (
 )
 
 
-def _list_of(item: "click.ParamType[Any]") -> Callable[..., list[Any]]:
+def _list_of(item: click.ParamType[Any]) -> Callable[..., list[Any]]:
     def parse(ctx: click.Context, option: click.Parameter, text: str | None) -> list[Any]:
         parts = [] if text is None else text.split(",")
         return [item.convert(part.strip(), option, ctx) for part in parts]
@@ -118,8 +118,8 @@ def measure_latency(
 
 
 def _networks(
-    model: str, stored: "ModelFile | None", backends: list[str], scheme: str
-) -> Iterator[tuple[str, Callable[[int], "Network"]]]:
+    model: str, stored: ModelFile | None, backends: list[str], scheme: str
+) -> Iterator[tuple[str, Callable[[int], Network]]]:
     """Each back end's name, and its network for a chunk size."""
     if stored is None:
         yield "onnx", partial(open_network, model, scheme)
@@ -128,7 +128,7 @@ def _networks(
         yield backend, partial(network_of, stored, backend, scheme)
 
 
-def _stored_or_random(model: str) -> "ModelFile":
+def _stored_or_random(model: str) -> ModelFile:
     from secli.engine.model_file import read_model
     from secli.models.presets import PRESETS
     from secli.weights import find_model, shipped_models

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from secli.cli.shared import PATH, emit, example, jobs_option, overwrite_option
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _root_argument = click.argument("root", type=PATH)
 
 
-def _split_option(*names: str, default: str | None = None) -> Callable[[F], F]:
+def _split_option[F: Callable[..., Any]](
+    *names: str, default: str | None = None
+) -> Callable[[F], F]:
     whole = "" if default else "  [default: all]"
     return click.option(
         "--split", type=click.Choice(names), default=default, help=f"The part to list.{whole}"

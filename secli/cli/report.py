@@ -7,7 +7,7 @@ from secli.cli.listing import comma_list
 from secli.cli.shared import PATH, example, overwrite_option, refuse_existing
 from secli.errors import SecliError
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -1,7 +1,5 @@
 """Writes LLVM's text form. Equal instructions are written once."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

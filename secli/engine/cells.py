@@ -1,14 +1,11 @@
 """The equations of the GRU and the LSTM, as PyTorch defines them, for any kind of value."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from secli.engine.arithmetic import Arithmetic
 from secli.engine.graph import Array
-
-V = TypeVar("V", bound=Arithmetic)
 
 
 def block_diagonal(blocks: Array) -> Array:
@@ -29,7 +26,7 @@ def merge_groups(weights: Sequence[Array], direction: int) -> list[Array]:
     ]
 
 
-def next_hidden(
+def next_hidden[V: Arithmetic](
     from_input: Sequence[V],
     from_hidden: Sequence[V],
     hidden: V,

@@ -32,7 +32,7 @@ class Compiled:
         return sizes + self.code + self.constants.tobytes()
 
     @staticmethod
-    def from_bytes(data: bytes) -> "Compiled":
+    def from_bytes(data: bytes) -> Compiled:
         code_bytes, state_floats, lookahead_frames = _SIZES.unpack_from(data)
         end = _SIZES.size + code_bytes
         constants = np.frombuffer(data, np.float32, offset=end)

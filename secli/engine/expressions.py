@@ -4,8 +4,6 @@ Slices, transposes and broadcasts only change the indices, and element-wise oper
 the formula, so all of them fuse into the kernel that needs their result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -82,7 +80,7 @@ class Reduce:
     args: tuple[Expression, ...]
 
 
-Expression = Load | Call | Reduce | float
+type Expression = Load | Call | Reduce | float
 
 
 def walk(expression: Expression, into_reductions: bool = True) -> Iterator[Expression]:

@@ -4,8 +4,6 @@ Making a node checks it, so a graph that exists has consistent shapes. Nodes tha
 weights are evaluated as they are made.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +16,7 @@ from numpy.typing import NDArray
 from secli.engine.arithmetic import BINARY, UNARY, Arithmetic
 from secli.engine.shapes import MAX_ELEMENTS, RULES, Shape, require
 
-Array = NDArray[np.float32]
+type Array = NDArray[np.float32]
 
 
 @dataclass(eq=False, repr=False)

@@ -10,9 +10,9 @@ from secli.engine.functions import evaluate
 from secli.engine.graph import Array
 from secli.engine.schedule import WIDEST_SHUFFLE, Machine, Plan, ceil_div, plan
 
-Place = tuple[Buffer, int]
+type Place = tuple[Buffer, int]
 """A buffer, and the age of the frame if it is a ring."""
-Point = Mapping[Axis, int]
+type Point = Mapping[Axis, int]
 """Where a vector lies within its tile."""
 
 ALIGNMENT = 16

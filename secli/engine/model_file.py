@@ -18,7 +18,7 @@ from secli.tensorfile import Tensors, read_tensors, write_tensors
 MAX_NODES = 50_000
 MAX_TOTAL_ELEMENTS = 2**28
 
-Layer = list[Any]
+type Layer = list[Any]
 """[operation, indices of earlier layers, attributes]"""
 
 
@@ -62,7 +62,8 @@ def store_graph(output: Node) -> tuple[list[Layer], Tensors]:
     """The layers, and the tensors that they need besides the model's weights."""
     nodes = in_order(output, constants=True)
     index = {current: position for position, current in enumerate(nodes)}
-    layers, unnamed = [], Tensors()
+    layers = []
+    unnamed: Tensors = {}
     for current in nodes:
         attrs = current.attrs
         if current.op == "weight" and current.array is not None and attrs["name"] is None:

@@ -40,7 +40,7 @@ class CompiledNetwork:
         self._loader.finalize_object()
         self.step = _STEP(self._loader.get_function_address("step"))
 
-    def start(self) -> "CompiledStream":
+    def start(self) -> CompiledStream:
         return CompiledStream(self)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from secli.engine.arithmetic import BINARY, UNARY
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 MAX_ELEMENTS = 2**24
 MAX_FRAMES = 4096

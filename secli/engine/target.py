@@ -13,7 +13,7 @@ class Target:
     features: str
 
     @staticmethod
-    def host() -> "Target":
+    def host() -> Target:
         """This CPU, or with SECLI_CPU=generic, the baseline of its family."""
         if os.environ.get("SECLI_CPU") == "generic":
             return Target(llvm.get_process_triple(), "generic", "")

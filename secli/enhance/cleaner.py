@@ -44,7 +44,7 @@ class Cleaner:
         With `threads` to spare, channels are cleaned side by side, as this one reads and writes.
         """
 
-        def process(recording: Recording) -> Generator[Samples, None, None]:
+        def process(recording: Recording) -> Generator[Samples]:
             with closing(self._cleaned(job, recording, threads)) as blocks:
                 for block in blocks:
                     on_block(recording, len(block) / recording.rate)
@@ -52,9 +52,7 @@ class Cleaner:
 
         return rewrite(Path(job.source), target, process, format)
 
-    def _cleaned(
-        self, job: Job, recording: Recording, threads: int
-    ) -> Generator[Samples, None, None]:
+    def _cleaned(self, job: Job, recording: Recording, threads: int) -> Generator[Samples]:
         blocks, channels = chain(recording.blocks(), [None]), recording.channels
         network = self.network_for(job, recording)
 

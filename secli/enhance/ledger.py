@@ -55,7 +55,7 @@ class Ledger:
                         entry = json.loads(line)
                         if entry["version"] == VERSION:
                             recipes[entry["output"]] = entry["recipe"]
-                    except (ValueError, LookupError, TypeError):
+                    except ValueError, LookupError, TypeError:
                         continue
         return recipes
 

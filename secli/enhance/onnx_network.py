@@ -29,7 +29,7 @@ class OnnxNetwork:
             raise SecliError(f"{name}: format version {version} needs a newer secli")
         self.fingerprint = hashlib.sha256(content).hexdigest()
 
-    def start(self) -> "_OnnxStream":
+    def start(self) -> _OnnxStream:
         return _OnnxStream(self)
 
 

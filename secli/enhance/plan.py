@@ -190,6 +190,6 @@ def _protect_inputs(plan: Plan) -> None:
 def _identity(path: str) -> tuple[int, int] | None:
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino

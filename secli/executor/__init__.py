@@ -5,12 +5,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from itertools import islice
-from typing import Generic, NamedTuple, NoReturn, Self, TypeVar
+from typing import NamedTuple, NoReturn, Self
 
 from secli.errors import SecliError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def core_count() -> int:
@@ -21,7 +18,7 @@ class FatalJobError(Exception):
     """A job took down every worker that tried it."""
 
 
-class Pending(NamedTuple, Generic[Result]):
+class Pending[Result](NamedTuple):
     done: Callable[[], bool]
     result: Callable[[], Result]
 
@@ -41,15 +38,15 @@ class Executor:
     def __exit__(self, *_: object) -> None:
         """Drops the jobs that have not begun."""
 
-    def submit(self, job: Callable[[], Result]) -> Pending[Result]:
+    def submit[Result](self, job: Callable[[], Result]) -> Pending[Result]:
         return Pending(lambda: True, job)
 
-    def map(
+    def map[Item, Result](
         self,
         work: Callable[[Item], Result],
         items: Iterable[Item],
         crashed: Callable[[Item], Result] = _give_up,
-    ) -> Generator[Result, None, None]:
+    ) -> Generator[Result]:
         """Results in order. If a worker dies its jobs run again, so they must bear that.
 
         `crashed` answers for an item that took down every worker that tried it.

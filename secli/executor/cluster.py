@@ -8,7 +8,7 @@ from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 
 from secli.errors import SecliError
-from secli.executor import Executor, FatalJobError, Pending, Result
+from secli.executor import Executor, FatalJobError, Pending
 
 _CONNECT_SECONDS = 10
 
@@ -27,7 +27,7 @@ class Cluster(Executor):
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def submit(self, job: Callable[[], Result]) -> Pending[Result]:
+    def submit[Result](self, job: Callable[[], Result]) -> Pending[Result]:
         # In a closure, so that Dask does not search a record's strings for its own keys.
         def secli_job() -> Result:
             return job()

@@ -11,7 +11,7 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from secli.executor import Executor, FatalJobError, Pending, Result
+from secli.executor import Executor, FatalJobError, Pending
 
 _WAITING_PER_PROCESS = 8
 
@@ -33,7 +33,7 @@ class Processes(Executor):
     def __exit__(self, *_: object) -> None:
         _end(self._pool)
 
-    def submit(self, job: Callable[[], Result]) -> Pending[Result]:
+    def submit[Result](self, job: Callable[[], Result]) -> Pending[Result]:
         try:
             future = self._pool.submit(job)
         except BrokenProcessPool:
@@ -49,7 +49,7 @@ class Processes(Executor):
 
         return Pending(future.done, result)
 
-    def _alone(self, job: Callable[[], Result]) -> Result:
+    def _alone[Result](self, job: Callable[[], Result]) -> Result:
         pool = self._start(1)
         try:
             return pool.submit(job).result()

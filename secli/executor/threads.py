@@ -6,7 +6,7 @@ from functools import partial
 from itertools import cycle
 from operator import call
 
-from secli.executor import Executor, Item, Pending, Result
+from secli.executor import Executor, Pending
 
 # Enough that one long recording at the head of the line does not leave the other cores idle.
 _MOST_WAITING = 2_048
@@ -24,14 +24,14 @@ class Threads(Executor):
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
 
-    def submit(self, job: Callable[[], Result]) -> Pending[Result]:
+    def submit[Result](self, job: Callable[[], Result]) -> Pending[Result]:
         future = next(self._turns).submit(job)
         return Pending(future.done, future.result)
 
 
-def side_by_side(
+def side_by_side[Item, Result](
     steps: Sequence[Callable[[Item], Result]], items: Iterable[Item]
-) -> Generator[tuple[Result, ...], None, None]:
+) -> Generator[tuple[Result, ...]]:
     """Each step takes every item in turn, in a thread of its own, and may lag a few behind."""
     with Threads(1, lanes=len(steps), most_waiting=_MOST_BEHIND * len(steps)) as threads:
         results = threads.map(call, (partial(step, item) for item in items for step in steps))

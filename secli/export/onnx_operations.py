@@ -12,7 +12,7 @@ from secli.engine.causal import fixed_values
 from secli.engine.cells import merge_groups
 from secli.engine.graph import Node
 
-Operand = Node | str | float | list[int] | NDArray[Any]
+type Operand = Node | str | float | list[int] | NDArray[Any]
 """A node, the name of an ONNX value, or a constant."""
 
 # Where each of ONNX's gates is among PyTorch's.

@@ -13,7 +13,7 @@ from typing import Any
 from secli.engine.arithmetic import UNARY
 from secli.engine.graph import Node, concat, node, total
 
-Axes = int | Sequence[int]
+type Axes = int | Sequence[int]
 
 KEEPS_ELEMENTS = {
     *("float", "to", "type_as", "contiguous", "clone", "detach", "dropout"),

@@ -42,7 +42,7 @@ def stored_model_file(source: str) -> ModelFile:
     return _traced(model, origin)
 
 
-def _traced(model: "Denoiser", origin: dict[str, Any]) -> ModelFile:
+def _traced(model: Denoiser, origin: dict[str, Any]) -> ModelFile:
     from secli.export.trace import to_model_file
     from secli.models.loading import parameter_count
 

@@ -84,7 +84,8 @@ def trace(enhance: Callable[[Tensor], Tensor], bins: int, weights: Mapping[str, 
 
 
 def to_model_file(model: Denoiser, origin: dict[str, Any]) -> ModelFile:
-    layers, constants = None, Tensors()
+    layers = None
+    constants: Tensors = {}
     if all(getattr(part, "causal", True) for part in model.eval().modules()):
         weights = model.state_dict(keep_vars=True)
         layers, constants = store_graph(trace(model.enhance_spectrum, model.framing.bins, weights))

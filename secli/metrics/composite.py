@@ -14,7 +14,7 @@ from scipy import fft
 from secli.audio.framing import MODEL_RATE, Samples
 from secli.metrics import UnscorableError
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 _FRAME, _HOP, _FFT = 480, 120, 1024
 _ORDER, _BANDS = 16, 25

@@ -15,7 +15,7 @@ from scipy import fft
 from secli.audio.framing import MODEL_RATE, Samples
 from secli.metrics import UnscorableError
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 _RATE, _FRAME, _HOP, _FFT = 10_000, 256, 128, 512
 _WINDOW = np.hanning(_FRAME + 2)[1:-1]

@@ -80,7 +80,7 @@ class _Recording:
     """One field of a record, read when first needed."""
 
     def __init__(
-        self, record: Record, field: str, reference: "_Recording | None" = None, align: bool = False
+        self, record: Record, field: str, reference: _Recording | None = None, align: bool = False
     ) -> None:
         self._field, self._path = field, record.get(field)
         self._reference, self._align = reference or self, align

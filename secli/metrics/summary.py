@@ -21,7 +21,7 @@ class Mean(NamedTuple):
     """How many values it covers, where that is fewer than a reader would assume."""
 
     @classmethod
-    def of(cls, values: Sequence[float], expected: int = 0) -> "Mean | None":
+    def of(cls, values: Sequence[float], expected: int = 0) -> Mean | None:
         out_of = len(values) if len(values) < expected else None
         if len(values) < 2:
             return cls(values[0], None, out_of) if values else None

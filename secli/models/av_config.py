@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from secli.settings import Settings
 from secli.video import SAMPLES_PER_PICTURE
 
-Channels = Annotated[int, Field(ge=1, le=4096)]
-Factor = Annotated[float, Field(gt=0, le=8)]
+type Channels = Annotated[int, Field(ge=1, le=4096)]
+type Factor = Annotated[float, Field(gt=0, le=8)]
 
 
 class AudioVisualConfig(Settings):

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from secli.layers.channels import PReLU, softmax
 from secli.layers.frames import decimate, delay, restore_rate
 
-Reduction = Literal["gated", "fixed", "decimate"]
-Restoration = Literal["gated", "fixed", "duplicate"]
+type Reduction = Literal["gated", "fixed", "decimate"]
+type Restoration = Literal["gated", "fixed", "duplicate"]
 
 _KERNELS = 5
 _GATE_WIDTH = 8

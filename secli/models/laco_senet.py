@@ -17,7 +17,7 @@ DILATIONS = (1, 2, 4, 8)
 FEED_FORWARD_TAPS = {"time": (3, 5, 7, 11), "bands": (3, 11, 23, 31)}
 POOL_TAPS = 11
 
-Activated = Callable[[Conv], nn.Sequential]
+type Activated = Callable[[Conv], nn.Sequential]
 
 
 def _activated(conv: Conv, causal: bool) -> nn.Sequential:

@@ -26,7 +26,7 @@ from secli.models.loading import load_weights
 MAX_WHOLE_SECONDS = 30
 """PrimeK-Net needs about 115 MB for each second that it sees at once."""
 
-Frames = tuple[Tensor, ...]
+type Frames = tuple[Tensor, ...]
 """The spectrum and then each earlier stage's output, over the same frames."""
 
 
@@ -65,7 +65,7 @@ class ChunkedNetwork:
     def framing(self) -> Framing:
         return self.model.framing
 
-    def start(self) -> "_ChunkedStream":
+    def start(self) -> _ChunkedStream:
         return _ChunkedStream(self)
 
 
@@ -136,7 +136,7 @@ class WholeNetwork:
     def framing(self) -> Framing:
         return self.model.framing
 
-    def start(self) -> "_WholeStream":
+    def start(self) -> _WholeStream:
         return _WholeStream(self.model)
 
 

@@ -14,7 +14,7 @@ from secli.layers.recurrence import Recurrence
 from secli.layers.spectra import power, real_mask
 from secli.models.config import SpectralConfig
 
-Kind = Literal["plain", "separable", "inverted"]
+type Kind = Literal["plain", "separable", "inverted"]
 
 # (kind, kernel, bands outside the stage, bands inside it)
 STAGES: tuple[tuple[Kind, tuple[int, int], int, int], ...] = (

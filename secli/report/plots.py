@@ -42,7 +42,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "secli",
 }
 
-Series = dict[str, list[Record]]
+type Series = dict[str, list[Record]]
 
 
 @rc_context(_STYLE)

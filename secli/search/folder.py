@@ -49,7 +49,7 @@ class SearchFolder:
             # Parsed again, so that settings newer than the search take their defaults.
             training = TrainConfig.parse(stored["training"])
             return {**stored["search"], **settings_of(training)}
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise SecliError(f"{self.identity}: not a search that can be resumed") from None
 
     def _require_same(self, identity: dict[str, Any]) -> None:

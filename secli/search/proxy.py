@@ -25,7 +25,7 @@ from secli.training.losses import si_snr_bels
 RESULT, VERSION = "evaluation.json", 1
 _TIMINGS, _TIMED_SECONDS = 5, 2
 
-Task = tuple[TrainConfig, SearchSettings, Path]
+type Task = tuple[TrainConfig, SearchSettings, Path]
 
 
 def steps_per_epoch(config: TrainConfig) -> float:
@@ -48,7 +48,7 @@ def stored_result(folder: Path) -> Record | None:
             raise SecliError(f"{path}: format version {result['version']} needs a newer secli")
         if all(math.isfinite(result[name]) for name in ("si_snri", "parameters", "steps")):
             return result
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         pass
     raise SecliError(f"{path}: damaged; delete its folder to train that candidate again")
 

@@ -14,7 +14,7 @@ from pydantic import (
 from secli.data.mixing import Share
 from secli.settings import Settings
 
-Number = int | float
+type Number = int | float
 
 
 class Constraint(Settings):

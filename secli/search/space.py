@@ -11,7 +11,7 @@ import numpy as np
 from secli.errors import SecliError, unknown_name
 from secli.search.settings import Number, SearchSettings
 
-Point = tuple[Number, ...]
+type Point = tuple[Number, ...]
 """A value for each dimension."""
 
 _DRAWS_BEFORE_GIVING_UP = 20_000
@@ -79,7 +79,7 @@ class Space:
                     model[key][int(index)] = value
                 else:
                     model[key] = value
-            except (LookupError, TypeError, ValueError):
+            except LookupError, TypeError, ValueError:
                 raise SecliError(f"search.dimensions: the model has no '{name}'") from None
         return model
 

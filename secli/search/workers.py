@@ -7,14 +7,14 @@ from functools import partial
 
 import torch
 
-from secli.executor import Executor, Item, Result, core_count
+from secli.executor import Executor, core_count
 from secli.executor.processes import Processes
 
 # A Dask worker's threads would share PyTorch's random state.
 _ONE_TRAINING = threading.Lock()
 
 
-def one_at_a_time(work: Callable[[Item], Result], task: Item) -> Result:
+def one_at_a_time[Item, Result](work: Callable[[Item], Result], task: Item) -> Result:
     with _ONE_TRAINING:
         return work(task)
 

@@ -99,7 +99,7 @@ class RunFolder:
             # Parsed again, so that settings newer than the checkpoint take their defaults.
             before = _flat(_as_stored(TrainConfig.parse(header["training"])))
             progress = Progress(**header["progress"])
-        except (KeyError, TypeError, SecliError):
+        except KeyError, TypeError, SecliError:
             raise SecliError(f"{self.last}: not a checkpoint that can be resumed") from None
         now = _flat(self._settings)
         for key in sorted((before.keys() | now.keys()) - _MAY_CHANGE_ON_RESUME):
@@ -120,7 +120,7 @@ class RunFolder:
 def _step_of(line: bytes) -> float:
     try:
         return float(json.loads(line)["step"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return float("inf")
 
 

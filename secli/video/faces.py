@@ -21,7 +21,7 @@ class Face(NamedTuple):
     y: float
     width: float
 
-    def is_near(self, other: "Face") -> bool:
+    def is_near(self, other: Face) -> bool:
         return max(abs(mine - theirs) for mine, theirs in zip(self, other)) < 0.3 * self.width
 
 

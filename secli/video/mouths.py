@@ -15,7 +15,7 @@ from secli.video import MOUTH_PIXELS, PICTURE_RATE
 from secli.video.faces import Face, find_face
 from secli.video.pictures import read_pictures
 
-Mouths = NDArray[np.uint8]
+type Mouths = NDArray[np.uint8]
 """(88, 88) for one picture, or (pictures, 88, 88)."""
 
 _LOOK_EVERY = 5

@@ -66,7 +66,7 @@ class WindowedNetwork:
     def needs_video(self) -> bool:
         return self.model.lips is not None
 
-    def start(self) -> "_Windows":
+    def start(self) -> _Windows:
         if self.needs_video and self.sight is None:
             raise SecliError("this model needs a video of the talker; use `secli enhance`")
         return _Windows(self.model, self.sight)
@@ -118,7 +118,8 @@ class _Windows:
         distances = np.append(distances.repeat(_FRAMES_PER_PICTURE), distances[-1])[: len(noisy)]
         self._untouched_frames += int((distances[:done] >= _UNTOUCHED).sum())
         trust = np.interp(distances, (_BRIDGED, _UNTOUCHED), (1, 0)).astype(np.float32)[:, None]
-        return noisy + trust * (self._run(noisy, mouths) - noisy)
+        blended: Spectra = noisy + trust * (self._run(noisy, mouths) - noisy)
+        return blended
 
     @torch.inference_mode()
     def _run(self, noisy: Spectra, mouths: Mouths | None = None) -> Spectra:
