@@ -1,6 +1,8 @@
 """Messages and progress bars, on stderr."""
 
 import sys
+import threading
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,13 +16,20 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     # tqdm is slow to import, and until it is imported there is no bar to write around.
-    write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print
+    write = _bars().write if "tqdm" in sys.modules else print
     write(printable(message), file=sys.stderr)
 
 
 def progress(description: str, total: float | None, unit: str, **options: Any) -> tqdm[Any]:
     """A bar that shows only on a terminal, and only if the work takes a moment."""
+    defaults: dict[str, Any] = {"disable": None, "delay": 0.5, "leave": False}
+    return _bars()(desc=description, total=total, unit=unit, **(defaults | options))
+
+
+@cache
+def _bars() -> type[tqdm[Any]]:
     from tqdm import tqdm
 
-    defaults: dict[str, Any] = {"disable": None, "delay": 0.5, "leave": False}
-    return tqdm(desc=description, total=total, unit=unit, **(defaults | options))
+    # Its own lock is a semaphore, which takes a process to track, and is reported if we are killed.
+    tqdm.set_lock(threading.RLock())
+    return tqdm

@@ -1,9 +1,5 @@
 """Processes, for work that holds the GIL or can take a process down, as PESQ's C code can."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -12,20 +8,21 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from secli.executor import Executor, FatalJobError, Pending
+from secli.executor.forks import end_with_command, fork_server
 
 _WAITING_PER_PROCESS = 8
 
 
 class Processes(Executor):
-    """Each process calls `prepare` first. `start_method` is multiprocessing's."""
+    """Each process starts with `modules` imported, and calls `prepare` first."""
 
     def __init__(
-        self, count: int, prepare: Callable[[], None] | None = None, start_method: str | None = None
+        self, count: int, *modules: str, prepare: Callable[[], None] | None = None
     ) -> None:
         self._count, self.most_waiting = count, count * _WAITING_PER_PROCESS
         self._start = partial(
             ProcessPoolExecutor,
-            mp_context=multiprocessing.get_context(start_method),
+            mp_context=fork_server(__name__, *modules),
             initializer=partial(_begin, prepare),
         )
         self._pool = self._start(count)
@@ -61,20 +58,14 @@ class Processes(Executor):
 
 def _end(pool: ProcessPoolExecutor) -> None:
     """At once, so that an error or Ctrl-C does not wait for a long job."""
-    for worker in list((pool._processes or {}).values()):  # `kill_workers` from Python 3.14
+    # `kill_workers` would not wait for them to end.
+    for worker in list((pool._processes or {}).values()):
         worker.kill()
     pool.shutdown(cancel_futures=True)
 
 
 def _begin(prepare: Callable[[], None] | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threadpool_limits(1)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_command()
     if prepare:
         prepare()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -29,7 +29,7 @@ def score_records(
 ) -> Iterator[Record]:
     """Each record again, in order. A score that is null has its reason under `unscored`."""
     score = partial(score_record, metrics=metrics, align=align, skip_noisy=skip_noisy)
-    with choose_executor(cluster, partial(Processes, jobs or core_count())) as executor:
+    with choose_executor(cluster, partial(Processes, jobs or core_count(), __name__)) as executor:
         yield from executor.map(score, records, partial(_crashed, metrics=metrics))
 
 

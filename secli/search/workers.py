@@ -23,8 +23,7 @@ def local_trainers(count: int) -> Executor:
     if count == 1:
         return Executor()
     threads = max(min(core_count() // count, torch.get_num_threads()), 1)
-    # PyTorch's thread pools and CUDA do not survive a fork.
-    return Processes(count, partial(_begin, threads), "spawn")
+    return Processes(count, "secli.search.proxy", prepare=partial(_begin, threads))
 
 
 def _begin(threads: int) -> None:

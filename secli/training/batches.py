@@ -16,6 +16,7 @@ from secli.data.mixing import Mixer
 from secli.data.pairs import Pairs
 from secli.data.store import Corpus
 from secli.errors import SecliError
+from secli.executor.forks import end_with_command, fork_server
 from secli.training.config import TrainConfig
 from secli.training.hardware import Team
 
@@ -108,6 +109,8 @@ def batches(examples: Numbered, first_step: int, batch: int, team: Team) -> Iter
         cast(Dataset[Batch], examples),
         batch_sampler=cast(Any, shares),
         num_workers=team.workers,
+        multiprocessing_context=fork_server(__name__) if team.workers else None,
+        worker_init_fn=end_with_command,
         prefetch_factor=4 if team.workers else None,
         pin_memory=team.device.type == "cuda",
     )

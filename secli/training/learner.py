@@ -38,7 +38,8 @@ class Learner:
         """Joins the team's other processes, which must be assembled."""
         team = self._team
         self._synchronised = team.synchronised(self.model)
-        with Processes(team.workers) if self._critic and team.workers else Executor() as scorers:
+        apart = self._critic and team.workers
+        with Processes(team.workers, __name__) if apart else Executor() as scorers:
             if self._critic:
                 self._critic.join(team, scorers)
             try:
