@@ -20,9 +20,12 @@ def test_the_readmes_commands_work_and_clean_the_sample(tmp_path, secli):
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     script = re.sub(r"^\$ ", "", "".join(blocks), flags=re.MULTILINE)
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, env=os.environ | path, check=True
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    result = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | path, capture_output=True, text=True
     )
+    assert result.returncode == 0, result.stderr
+    assert "leaked" not in result.stderr
 
     pair = json.loads((tmp_path / "pairs.jsonl").read_text())
     for output in ("enhanced/sample.flac", "live.wav"):

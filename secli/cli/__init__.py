@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -33,6 +34,18 @@ _EXTRA_OF_PACKAGE = {
     "distributed": "cluster",
 }
 _EXTRA_OF_COMMAND = {"enhance": "video", "train": "train", "search": "video", "score": "score"}
+# setup.cfg leaves these out on later Pythons.
+_NEEDS_PYTHON_3_14 = {"onnxruntime": "onnxruntime", "skimage": "scikit-image"}
+
+
+def _how_to_get(package: str, command: str) -> str:
+    extra = _EXTRA_OF_PACKAGE[package]
+    if extra not in ("cluster", "onnx"):  # the others are part of their command's extra
+        extra = _EXTRA_OF_COMMAND.get(command, extra)
+    install = f'in secli\'s folder, run: pip install ".[{extra}]"'
+    if package in _NEEDS_PYTHON_3_14 and sys.version_info >= (3, 15):
+        return f"this needs Python 3.14, for {_NEEDS_PYTHON_3_14[package]}; with 3.14, {install}"
+    return f"this needs {package}; {install}"
 
 
 class Commands(click.Group):
@@ -57,10 +70,7 @@ class Commands(click.Group):
             package = str(error.name).partition(".")[0]
             if package not in _EXTRA_OF_PACKAGE:
                 raise
-            extra = _EXTRA_OF_PACKAGE[package]
-            if extra not in ("cluster", "onnx"):  # the others are part of their command's extra
-                extra = _EXTRA_OF_COMMAND.get(str(ctx.invoked_subcommand), extra)
-            message = f'this needs {package}; in secli\'s folder, run: pip install ".[{extra}]"'
+            message = _how_to_get(package, str(ctx.invoked_subcommand))
         from secli.console import say
 
         say(f"secli: {message}")
@@ -80,5 +90,11 @@ def main() -> None:
     """
     # Parallel work is split by file; OpenBLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Collecting the imported modules on the way out takes a seventh of a short run.
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    """Collecting the imported modules on the way out takes a seventh of a short run."""
+    # Triton, which PyTorch's optimisers import, would list its uncollected objects as leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
