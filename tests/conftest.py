@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,15 @@ from hypothesis import settings
 # Test processes run side by side, so each keeps to one thread.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# As pyproject.toml does here, for the processes that tests start. This variable takes no pattern.
+_ROOT = Path(__file__).parents[1]
+_MODULES = (x.relative_to(_ROOT).with_suffix("").parts for x in _ROOT.glob("secli/**/*.py"))
+os.environ["PYTHONWARNINGS"] = ",".join(
+    f"error::{category}:{'.'.join(parts)}".removesuffix(".__init__")
+    for parts in _MODULES
+    for category in ("DeprecationWarning", "FutureWarning")
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
