@@ -37,7 +37,7 @@ def encode(path, codec, rate=48_000, layout="mono", *, starts=(0,), video=False,
         if video:
             output.mux(pictures.encode())
         for stream, start in zip(sounds, starts):
-            samples = tones(2 * rate, rate, stream.channels).reshape(1, -1)
+            samples = tones(2 * rate, rate, stream.cctx.channels).reshape(1, -1)
             frame = av.AudioFrame.from_ndarray(samples, "flt", layout)
             frame.rate, frame.time_base, frame.pts = rate, Fraction(1, rate), int(start * rate)
             output.mux(stream.encode(frame) + stream.encode())

@@ -35,7 +35,7 @@ def facts(path):
     with av.open(str(path)) as container:
         sound = container.streams.audio[0]
         title = (sound.metadata | container.metadata).get("title")
-        return container.format.name, sound.codec.name, sound.rate, sound.layout.name, title
+        return container.format.name, sound.name, sound.cctx.rate, sound.cctx.layout.name, title
 
 
 def test_lossless_files_keep_their_format(tmp_path):
@@ -53,7 +53,7 @@ def test_lossless_files_keep_their_format(tmp_path):
 @pytest.mark.parametrize(
     ("name", "codec", "rate", "layout"),
     [
-        ("a.mp3", "libmp3lame", 44_100, "stereo"),
+        ("a.mp3", "libmp3lame", 44_100, "mono"),
         ("a.m4a", "aac", 48_000, "mono"),
         ("a.m4a", "alac", 44_100, "stereo"),
         ("a.aac", "aac", 16_000, "mono"),
@@ -82,9 +82,14 @@ def test_vorbis_keeps_its_length_and_channel_order(tmp_path, length, channels):
     assert error_db(found, 0.5 * expected) < -12
 
 
-def test_the_bit_rate_does_not_fall(tmp_path):
-    source = encode(tmp_path / "a.mp3", "libmp3lame", 44_100, bit_rate=256_000)
-    assert scaled(source).stat().st_size >= 0.99 * source.stat().st_size
+@given(st.integers(3_000, 150_000), st.sampled_from([0, 0.25, 0.5]))
+def test_a_stereo_mp3_keeps_its_last_samples_and_its_bit_rate(tmp_path_factory, length, level):
+    options = {"bitrate_mode": "CONSTANT", "compression_level": level}
+    source = save(tmp_path_factory.mktemp("mp3") / "a.mp3", length, 44_100, 2, **options)
+    found = load(target := scaled(source))
+    assert len(found) == length
+    assert error_db(found[-500:], 0.5 * load(source)[-500:]) < -20
+    assert target.stat().st_size == pytest.approx(source.stat().st_size, rel=0.02, abs=2_100)
 
 
 def test_a_wav_keeps_every_byte_around_its_samples(tmp_path):

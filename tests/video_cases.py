@@ -59,7 +59,7 @@ def write_video(path, pictures, sound=None, fps=25, rate=RATE, rotation=0, **tim
     container = {".mkv": "matroska", ".mov": "mov"}.get(path.suffix, "mov")
     with av.open(str(path), "w", container) as file:
         video = file.add_stream("mjpeg", Fraction(fps), options={"qmin": "2", "qmax": "2"})
-        (video.width, video.height), video.pix_fmt = pictures[0].size, "yuvj420p"
+        (video.cctx.width, video.cctx.height), video.cctx.pix_fmt = pictures[0].size, "yuvj420p"
         if rotation:
             video.set_display_rotation(rotation)
         audio = None if sound is None else file.add_stream("pcm_f32le", rate, layout="mono")

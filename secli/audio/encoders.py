@@ -1,13 +1,15 @@
 """New sound for a container: which codec, at what quality, and the packets themselves."""
 
+import struct
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import av
 import numpy as np
 from av.container import OutputContainer
+from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from numpy.typing import NDArray
 
 from secli.audio.framing import Samples
@@ -26,11 +28,10 @@ _BIT_RATES = {
 }
 # A varying rate averages less than it was allowed, and a second encoding adds to the first's loss.
 _HEADROOM = 1.5
-_WITH_LEAD_IN = {"libmp3lame", "mp2", "aac", "ac3", "eac3"}
 
 
 def encoder_like(stream: Any) -> str:
-    name: str = stream.codec_context.codec.canonical_name
+    name: str = stream.cctx.codec.canonical_name
     return _ENCODERS.get(name, name)
 
 
@@ -78,10 +79,10 @@ class Encoder:
         self.stream: Any = output.add_stream(
             name, rate, options, layout=layout, format=word, bit_rate=bit_rate
         )
-        self.stream.codec_context.thread_count = 1
-        self.stream.codec_context.flags |= av.codec.context.Flags.bitexact
+        self.stream.cctx.thread_count = 1
+        self.stream.cctx.flags |= av.codec.context.Flags.bitexact
         try:
-            self.stream.codec_context.open()
+            self.stream.cctx.open()
         except av.FFmpegError:
             audio = f"{recording.channels} channels at {rate} Hz"
             raise SecliError(f"{name} cannot hold {audio}; choose another --format") from None
@@ -90,27 +91,37 @@ class Encoder:
 
     def lead_in(self) -> int:
         """The samples of silence that the encoder puts first."""
-        own = self.stream.codec_context
+        own = self.stream.cctx
         if own.name.startswith("wma"):  # its decoder skips a frame more than was put in
             return -int(own.frame_size)
-        if own.name not in _WITH_LEAD_IN:
-            return 0
-        trial: Any = av.CodecContext.create(own.name, "w")
-        trial.rate, trial.layout, trial.format = own.rate, own.layout, own.format
-        trial.bit_rate = own.bit_rate or 0
-        silence = np.zeros((4_096, own.channels), np.float32)
-        first = (trial.encode(self._frame(silence, 0)) + trial.encode(None))[0]
-        return int(-first.pts * first.time_base * self._rate)
+        return int(own.initial_padding * self._rate // own.rate)
 
     def packets(self, blocks: Iterator[Samples], skip: int) -> Iterator[Any]:
         """The first `skip` samples give way to the lead-in, so that the rest keeps its place."""
         position = min(0, skip)
-        for block in chain([np.zeros((-position, self.stream.channels), np.float32)], blocks):
+        for block in chain([np.zeros((-position, self.stream.cctx.channels), np.float32)], blocks):
             position += len(block)
             if len(kept := block[max(0, len(block) - position + skip) :]):
                 words = self.quantiser.words(kept) if self.quantiser else kept
                 yield from self.stream.encode(self._frame(words, position - len(kept)))
-        yield from self.stream.encode(None)
+        if self.stream.name == "libmp3lame":
+            yield from self._pushed_out(position)
+        else:
+            yield from self.stream.encode(None)
+
+    def _pushed_out(self, length: int) -> Iterator[Any]:
+        """LAME holds back more frames than FFmpeg has room to flush, so silence ends the sound."""
+        own = self.stream.cctx
+        end = round(length * own.rate / self._rate)
+        silence = np.zeros((own.frame_size, own.channels), np.float32)
+        for position in count(length, len(silence)):
+            for packet in self.stream.encode(self._frame(silence, position)):
+                if (surplus := packet.pts + packet.duration - end) >= 0:
+                    packet.duration -= surplus
+                    mark_skips(packet, own.initial_padding * (packet.pts < 0), surplus)
+                    yield packet
+                    return
+                yield packet
 
     def _frame(self, words: NDArray[Any], position: int) -> av.AudioFrame:
         word = {"int16": "s16", "int32": "s32", "float32": "flt"}[words.dtype.name]
@@ -118,6 +129,13 @@ class Encoder:
         np.frombuffer(memoryview(frame.planes[0]), words.dtype, words.size)[:] = words.ravel()
         frame.rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), position
         return frame
+
+
+def mark_skips(packet: Any, start: int, end: int) -> None:
+    """Have decoders drop this many samples at the packet's start and at its end."""
+    skips = PacketSideData(packet_sidedata_type_from_literal("skip_samples"), 10)  # type: ignore[call-arg]
+    skips.update(struct.pack("<2I2x", start, end))
+    packet.set_sidedata(skips)
 
 
 def _choose_word(codec: av.Codec, depth: str) -> str:

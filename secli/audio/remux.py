@@ -61,7 +61,6 @@ class _Remuxer:
                 "w",
                 self._muxer,
                 container_options=muxer_options(self._muxer, self._source, recording.rate, format),
-                metadata_errors="surrogateescape",
             )
         except ValueError:
             raise SecliError(f"{self._muxer} cannot be written; choose a --format") from None
@@ -96,8 +95,8 @@ class _Remuxer:
         if number:
             recording = self._stack.enter_context(closing(Track(recording.path, number)))
         name = self._format.codec.format(recording.depth) if self._format else encoder_like(stream)
-        named = stream and "channels" not in stream.layout.name
-        layout = stream.layout.name if named else _usual_layout(recording.channels)
+        named = stream and "channels" not in stream.cctx.layout.name
+        layout = stream.cctx.layout.name if named else _usual_layout(recording.channels)
         bit_rate = bit_rate_for(name, recording, _lossy_bit_rate(stream, recording.path))
         blocks = self._stack.enter_context(closing(process(recording)))
         if name == "vorbis":
@@ -134,7 +133,7 @@ class _Remuxer:
             raise SecliError(f"{what}; choose another --format") from None
         copy_stream_tags(stream, copy)
         if stream.type == "video" and self._muxer in _MP4_MUXERS and stream.name == "hevc":
-            copy.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
+            copy.cctx.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
         return copy
 
 
@@ -143,10 +142,10 @@ def _usual_layout(channels: int) -> str:
 
 
 def _lossy_bit_rate(stream: Any, path: Path) -> int | None:
-    if not stream or stream.codec_context.codec.lossless or not stream.codec_context.codec.lossy:
+    if not stream or stream.cctx.codec.lossless or not stream.cctx.codec.lossy:
         return None
-    if stream.bit_rate:
-        return int(stream.bit_rate)
+    if stream.cctx.bit_rate:
+        return int(stream.cctx.bit_rate)
     size = ticks = 0
     with open_container(path) as container:
         for packet in container.demux(container.streams[stream.index]):

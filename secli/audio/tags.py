@@ -28,7 +28,7 @@ def own_muxer(source: Any, path: Path) -> str:
     if demuxer == "matroska":
         with open(path, "rb") as file:
             return "webm" if b"webm" in file.read(64) else "matroska"
-    if demuxer == "mp3" and source.streams.audio[0].codec_context.codec.canonical_name == "mp2":
+    if demuxer == "mp3" and source.streams.audio[0].cctx.codec.canonical_name == "mp2":
         return "mp2"
     return _MUXER_OF_DEMUXER.get(demuxer, demuxer)
 
@@ -71,7 +71,7 @@ def picture_tag(path: Path, index: int) -> dict[str, str]:
         stream: Any = container.streams[index]
         picture = bytes(next(container.demux(stream)))
         kind = b"image/png" if stream.name == "png" else b"image/jpeg"
-        sizes = struct.pack(">6I", 0, stream.width, stream.height, 24, 0, len(picture))
+        sizes = struct.pack(">6I", 0, stream.cctx.width, stream.cctx.height, 24, 0, len(picture))
     block = struct.pack(">2I", _FRONT_COVER, len(kind)) + kind + sizes + picture
     return {"METADATA_BLOCK_PICTURE": base64.b64encode(block).decode()}
 

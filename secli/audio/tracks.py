@@ -24,9 +24,7 @@ _STATE_THEIR_LENGTH = {"mov", "matroska", "flac", "flv", "wv", "ape"}
 def open_container(path: Path, **options: str) -> InputContainer:
     # The list keeps playlists from pulling in other files. With the prefix, no name is a URL.
     options["format_whitelist"] = ",".join(DEMUXERS)
-    return av.open(
-        f"file:{path}", container_options=options, metadata_errors="surrogateescape", mode="r"
-    )
+    return av.open(f"file:{path}", container_options=options, mode="r")
 
 
 def demuxer_name(container: InputContainer) -> str:
@@ -44,7 +42,7 @@ class Track(Recording):
             self.close()
             raise NoSoundError("has no sound track")
         self._stream = self._container.streams.audio[number]
-        codec = self._stream.codec_context
+        codec = self._stream.cctx
         if not (codec and codec.format and codec.rate and codec.channels):
             self.close()
             raise SecliError("its sound is damaged, or in an unknown encoding")
@@ -88,7 +86,7 @@ class Track(Recording):
                 yield from self._stream.decode(packet)
             except av.InvalidDataError:
                 # Joined MP3 files have a tag in between; raw samples may end in half of one.
-                if not bytes(packet).startswith(b"ID3") and "pcm_" not in self._stream.codec.name:
+                if not bytes(packet).startswith(b"ID3") and "pcm_" not in self._stream.name:
                     raise
         ends = ((end.pts + (end.duration or 0)) * end.time_base for end in last.values())
         end = float(max(ends, default=0))
@@ -98,7 +96,7 @@ class Track(Recording):
 
     def _skip_whole_lead_in(self, packet: Any) -> None:
         """Older FFmpeg understates Opus's lead-in in WebM. The codec's own header has it right."""
-        codec = self._stream.codec_context
+        codec = self._stream.cctx
         if codec.name == "opus" and codec.extradata and packet.has_sidedata("skip_samples"):
             skip = packet.get_sidedata("skip_samples")
             stated, end = struct.unpack("<I6s", bytes(skip))
@@ -127,7 +125,7 @@ class Track(Recording):
         if self._demuxer != "mov" or not self._stream.duration or not self._stream.time_base:
             return 0
         surplus = decoded - round(self._stream.duration * self._stream.time_base * self.rate)
-        return surplus if 0 < surplus < (self._stream.codec_context.frame_size or 1_024) else 0
+        return surplus if 0 < surplus < (self._stream.cctx.frame_size or 1_024) else 0
 
     def close(self) -> None:
         self._container.close()

@@ -32,7 +32,7 @@ def _opened(path: Path) -> Iterator[InputContainer]:
 def _moving_pictures(container: InputContainer) -> av.VideoStream | None:
     cover_art = av.stream.Disposition.attached_pic
     return next(
-        (s for s in container.streams.video if s.codec_context and not s.disposition & cover_art),
+        (s for s in container.streams.video if s.cctx and not s.disposition & cover_art),
         None,
     )
 
