@@ -1,33 +1,66 @@
 """Files that appear whole or not at all."""
 
+import fcntl
 import os
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from secli.privacy import Access, Sources
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `path`, and rename it to `path` once the block succeeds."""
+def replacing(path: Path, made_from: Sources | Access = ()) -> Iterator[Path]:
+    """Yield an empty hidden file beside `path`, and rename it to `path` once the block succeeds.
+
+    It is never more open than any of the files that it is `made_from`. To write many files from
+    the same sources, pass their `Access.of`.
+    """
+    access = made_from if isinstance(made_from, Access) else Access.of(made_from)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".secli-{_mark(path.name)}-{os.urandom(8).hex()}.partial")
+    with _claim(partial):
+        try:
+            access.create(partial)
+            yield partial
+            partial.replace(path)
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise
+
+
+@contextmanager
+def _claim(partial: Path) -> Iterator[None]:
+    """Raises `BlockingIOError` while another has the claim, which ends with its process."""
+    # A file of its own, because on an SMB share a lock also keeps the writer out.
+    lock = partial.with_suffix(".lock")
+    descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
-        yield partial
-        partial.replace(path)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise
+        except OSError:  # some disks have no locks
+            pass
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
     finally:
-        partial.unlink(missing_ok=True)
+        os.close(descriptor)
 
 
 def clear_leftovers(paths: Iterable[str]) -> None:
-    """Remove what a killed `replacing` of these paths left. Another shard's files stay."""
+    """Remove what a killed `replacing` of these paths left. What is still being written stays."""
     leftovers: dict[str, list[str]] = {}
     for folder, name in map(os.path.split, paths):
         if folder not in leftovers:
             leftovers[folder] = own_files(folder, ".partial")
         for partial in leftovers[folder]:
             if partial.startswith(f".secli-{_mark(name)}-"):
-                Path(folder, partial).unlink(missing_ok=True)
+                with suppress(OSError), _claim(Path(folder, partial)):
+                    Path(folder, partial).unlink()
 
 
 def own_files(folder: str, suffix: str) -> list[str]:
