@@ -94,7 +94,9 @@ def test_onnx_export_takes_any_length(secli, tmp_path, config):
 
     write_model(tmp_path / "a.secli", to_model_file(random_model(config, seed=0), {}))
     assert secli("export", tmp_path / "a.secli", "-o", tmp_path / "a.onnx").exit_code == 0
+    assert b"av_onnx.py" not in (tmp_path / "a.onnx").read_bytes()
     session, given = onnxruntime.InferenceSession(tmp_path / "a.onnx"), inputs(6000)
+    given[0][:, :3000] = 0  # silence, where the floors under powers matter
     (output,) = session.run(None, {x.name: y.numpy() for x, y in zip(session.get_inputs(), given)})
     with torch.no_grad():
         expected = load_model(tmp_path / "a.secli")[0](*given).samples.numpy()

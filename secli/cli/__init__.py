@@ -28,7 +28,7 @@ _EXTRA_OF_PACKAGE = {
     **dict.fromkeys(("torch", "tomli_w"), "train"),
     **dict.fromkeys(("pesq", "pystoi", "speechmos", "threadpoolctl"), "score"),
     **dict.fromkeys(("matplotlib", "jinja2"), "report"),
-    **dict.fromkeys(("onnx", "onnxruntime"), "onnx"),
+    **dict.fromkeys(("onnx", "onnx_ir", "onnxruntime", "onnxscript"), "onnx"),
     **dict.fromkeys(("pydantic", "scipy"), "data"),
     "skimage": "video",
     "distributed": "cluster",
@@ -40,7 +40,8 @@ _NEEDS_PYTHON_3_14 = {"onnxruntime": "onnxruntime", "skimage": "scikit-image"}
 
 def _how_to_get(package: str, command: str) -> str:
     extra = _EXTRA_OF_PACKAGE[package]
-    if extra not in ("cluster", "onnx"):  # the others are part of their command's extra
+    if extra not in ("cluster", "onnx") or (extra, command) == ("onnx", "score"):
+        # The package is part of its command's extra.
         extra = _EXTRA_OF_COMMAND.get(command, extra)
     install = f'in secli\'s folder, run: pip install ".[{extra}]"'
     if package in _NEEDS_PYTHON_3_14 and sys.version_info >= (3, 15):

@@ -1,18 +1,20 @@
 """An audio-visual model as one ONNX file, from samples and mouths to samples."""
 
-import io
-import warnings
+import logging
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnxscript.optimizer import fold_constants, remove_unused_nodes
 from torch import Tensor, nn
 from torch.nn import functional
 
 from secli.atomic import replacing
 from secli.engine.model_file import ModelFile
 from secli.errors import SecliError
+from secli.export.onnx_file import IR_VERSION, OPSET
 from secli.models.av_tasnet import FourierBasis
 from secli.models.denoiser import Denoiser, build_model
 from secli.models.loading import load_weights
@@ -71,24 +73,31 @@ def write_av_onnx(stored: ModelFile, path: Path) -> float:
     expected = model(**checked).samples.numpy()
     if isinstance(model.basis, FourierBasis):
         model.basis = _ConvolvedFourierBasis(model.basis)
-    axes = {"noisy": {1: "samples"}, "mouths": {1: "pictures"}, "enhanced": {1: "samples"}}
-    content = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            _Samples(model).eval(),
-            tuple(traced.values()),
-            content,  # type: ignore[arg-type]
-            input_names=list(traced),
-            output_names=["enhanced"],
-            dynamic_axes={name: axes[name] for name in (*traced, "enhanced")},
-            opset_version=18,
-            dynamo=False,
-        )
-    session = onnxruntime.InferenceSession(content.getvalue())
+    lengths = {"noisy": "samples", "mouths": "pictures"}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision
+    program = torch.onnx.export(
+        _Samples(model).eval(),
+        tuple(traced.values()),
+        input_names=list(traced),
+        output_names=["enhanced"],
+        dynamic_shapes=(tuple({1: lengths[name]} for name in traced),),
+        opset_version=OPSET,
+        optimize=False,  # it takes a tiny constant for zero, and drops it from a sum
+        verbose=False,
+    )
+    assert program is not None
+    fold_constants(program.model, onnx_shape_inference=True)
+    remove_unused_nodes(program.model)
+    ClearMetadataAndDocStringPass()(program.model)  # each node's stack trace, with our paths
+    proto = program.model_proto
+    proto.ir_version = IR_VERSION
+    proto.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "samples"
+    content = proto.SerializeToString()
+    session = onnxruntime.InferenceSession(content)
     (actual,) = session.run(None, {name: x.numpy() for name, x in checked.items()})
     error = float(np.linalg.norm(actual - expected) / (np.linalg.norm(expected) + 1e-6))
     if not error <= _TOLERANCE:
         raise SecliError(f"{path}: not written: ONNX Runtime's output is off by {error:.2%}")
     with replacing(path) as partial:
-        partial.write_bytes(content.getvalue())
+        partial.write_bytes(content)
     return error
