@@ -27,7 +27,7 @@ def _metrics(ctx: click.Context, param: click.Parameter, text: str | None) -> ob
     callback=_metrics,
     metavar="NAME,…",
     help=f"Any of {', '.join(METRICS)}; 'dnsmos' for its three; or 'all'."
-    "  [default: DNSMOS for a record without 'clean', otherwise all the others]",
+    "  [default: DNSMOS for a record without 'clean', otherwise all the others but lost]",
 )
 @click.option("--align", is_flag=True, help="Shift and trim an estimate that is late or cut short.")
 @click.option(

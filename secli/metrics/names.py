@@ -8,7 +8,7 @@ REFERENCE_METRICS = (
     *("csig", "cbak", "covl"),
 )
 DNSMOS_METRICS = ("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl")
-METRICS = REFERENCE_METRICS + DNSMOS_METRICS
+METRICS = (*REFERENCE_METRICS, "lost", *DNSMOS_METRICS)
 NOISY_PREFIX = "noisy_"
 """Before a metric's name: the score of the input from which `enhanced` was made."""
 

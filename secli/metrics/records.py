@@ -13,6 +13,7 @@ from secli.manifest import Record
 from secli.metrics import UnscorableError
 from secli.metrics.alignment import line_up
 from secli.metrics.dnsmos import dnsmos
+from secli.metrics.lost import lost_share
 from secli.metrics.names import DNSMOS_METRICS, METRICS, NOISY_PREFIX, REFERENCE_METRICS
 from secli.metrics.scores import Scores, require_sound
 
@@ -89,18 +90,24 @@ class _Recording:
     def score(self, metric: str) -> float:
         if metric in DNSMOS_METRICS:
             return self._dnsmos[DNSMOS_METRICS.index(metric)]
+        if metric == "lost" and len(self._decoded) and not self._decoded.any():
+            # Silence has no quality to score, but it is the very failure that this one is for.
+            return lost_share(self._reference._samples, 0 * self._reference._samples)
         return float(getattr(self._scores, metric))
 
     @cached_property
     def _samples(self) -> Samples:
+        require_sound(self._decoded, f"{self._field} recording")
+        return self._decoded
+
+    @cached_property
+    def _decoded(self) -> Samples:
         if not self._path:
             raise UnscorableError(f"the record has no '{self._field.replace('audio', 'noisy')}'")
         try:
-            samples = decode_mono(Path(self._path))
+            return decode_mono(Path(self._path))
         except (SecliError, OSError) as error:
             raise UnscorableError(describe(error)) from None
-        require_sound(samples, f"{self._field} recording")
-        return samples
 
     @cached_property
     def _scores(self) -> Scores:

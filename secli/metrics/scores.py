@@ -6,6 +6,7 @@ import numpy as np
 
 from secli.audio.framing import Samples
 from secli.metrics import UnscorableError, composite, intelligibility
+from secli.metrics.lost import lost_share
 from secli.metrics.quality import perceptual_quality
 
 _FAINTEST = 1e-10
@@ -52,6 +53,10 @@ class Scores:
     @cached_property
     def seg_snr(self) -> float:
         return composite.segmental_snr(*self._signals)
+
+    @property
+    def lost(self) -> float:
+        return lost_share(*self._signals)
 
     @property
     def csig(self) -> float:
