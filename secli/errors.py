@@ -15,7 +15,11 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> SecliError:
     return SecliError(f"unknown {kind} '{name}'{hint}")
 
 
-def describe(error: SecliError | OSError) -> str:
+def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    if isinstance(error, SecliError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return f"unexpected {type(error).__name__}: {error}"

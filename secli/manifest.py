@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,9 @@ from secli.errors import SecliError
 type Record = dict[str, Any]
 
 PATH_FIELDS = ("noisy", "clean", "enhanced", "video", "audio", "mouths", "checkpoint")
+_SNIFFED_BYTES = 64
+# A sound file's first letters, or bytes that no text has. UTF-16 gets an error of its own.
+_BINARY = re.compile(rb"RIFF|OggS|fLaC|FORM|ID3|\xff[\xe0-\xfd]|(?!\xff\xfe|\xfe\xff).*[\0-\x08]")
 
 
 def read_records(source: str | Path, required: Sequence[str] = ()) -> Iterator[Record]:
@@ -23,7 +28,14 @@ def read_records(source: str | Path, required: Sequence[str] = ()) -> Iterator[R
     path = Path(source)
     folder = path.absolute().parent if is_stored(source) else Path.cwd()
     with nullcontext(sys.stdin.buffer) if str(source) == "-" else path.open("rb") as lines:
-        for number, line in enumerate(lines, start=1):
+        # Audio may never reach the end of a line.
+        if _BINARY.match(start := lines.readline(_SNIFFED_BYTES)):
+            hint = "`secli stream` cleans audio in a pipe"
+            raise SecliError(
+                f"{source_name(source)} holds audio or other data, not records; {hint}"
+            )
+        first = start if start.endswith(b"\n") else start + lines.readline()
+        for number, line in enumerate(chain([first], lines), start=1):
             try:
                 record = _parse(line, folder, required)
             except ValueError as error:

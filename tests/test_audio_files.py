@@ -7,13 +7,12 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import encode, error_db, load, save, tones
+from recordings import encode, error_db, load, save, scaled, tones
 
 from secli import SecliError
 from secli.audio.formats import FORMATS
 from secli.audio.pcm import Pcm
-from secli.audio.reading import duration_seconds
-from secli.audio.rewriting import rewrite
+from secli.audio.reading import duration_seconds, open_source
 from secli.audio.tracks import Track
 
 LOSSLESS = [
@@ -23,12 +22,6 @@ LOSSLESS = [
     for endian in ("FILE", "LITTLE", "BIG")
     if soundfile.check_format(container, subtype, endian)
 ]
-
-
-def scaled(source, gain=0.5, format=None):
-    target = source.with_name("output")
-    rewrite(source, target, lambda sound: (gain * block for block in sound.blocks()), format)
-    return target
 
 
 def facts(path):
@@ -121,8 +114,9 @@ def test_a_video_keeps_its_pictures_and_every_track_its_start(tmp_path, name, co
 
     assert pictures(target) == pictures(source)
     for number, start in enumerate((0, 0.5)):
-        track = Track(target, number)
-        assert error_db(np.concatenate(list(track.blocks())), 0.5 * tones(96_000, 48_000)) < -70
+        with open_source(target) as made:
+            found = np.concatenate(list((track := Track(made, number + 1)).blocks()))
+        assert error_db(found, 0.5 * tones(96_000, 48_000)) < -70
         assert track.clock == [(0, pytest.approx(start, abs=0.001))]
 
 

@@ -46,7 +46,8 @@ def test_a_tree_keeps_its_paths(enhance, tmp_path, tree, jobs):
     assert [record["id"] for record in result.records] == ["a.flac", "a.wav", "day 1/[bold]b"]
     for record in result.records:
         assert error_db(load(record["enhanced"]), 0.5 * load(record["noisy"])) < -70
-    assert result.stderr.startswith("3 enhanced") and "2 not audio" in result.stderr
+    assert result.stderr.startswith("3 enhanced")
+    assert result.stderr.endswith(", 2 not audio (1 .txt, 1 without sound), 2 hidden\n")
 
 
 @pytest.mark.parametrize("channels", [1, 2, 5])
@@ -59,10 +60,10 @@ def test_threads_within_a_long_file_change_nothing(enhance, tmp_path, channels):
 
 def test_a_fault_in_one_channels_thread_leaves_no_output(enhance, tmp_path):
     samples = np.zeros((600_000, 2))
-    samples[400_000, 1] = np.nan
+    samples[400_000:400_100, 1] = 1
     soundfile.write(tmp_path / "long.wav", samples, 16_000, "FLOAT")
-    result = enhance("long.wav", "-o", "out/", "-j", 2)
-    assert result.exit_code == 1 and "long.wav: some samples are not finite" in result.stderr
+    result = enhance("long.wav", "-o", "out/", "-j", 2, "-m", "1e30")
+    assert result.exit_code == 1 and "long.wav: the model's output is not finite" in result.stderr
     assert not list((tmp_path / "out").iterdir())
 
 
@@ -70,7 +71,6 @@ def test_each_bad_input_gets_a_line_and_the_rest_is_done(enhance, tmp_path):
     save(tmp_path / "good.wav")
     (tmp_path / "empty.wav").touch()
     (tmp_path / "page\x1b[31m.wav").write_text("<html>404</html>")
-    soundfile.write(tmp_path / "nan.wav", [0, np.nan], 16_000, "FLOAT")
     save(tmp_path / "slow.wav", rate=100)
     os.mkfifo(tmp_path / "pipe.wav")
     result = enhance("missing.wav", *sorted(os.listdir(tmp_path)), "-o", "out")
@@ -78,10 +78,9 @@ def test_each_bad_input_gets_a_line_and_the_rest_is_done(enhance, tmp_path):
     assert result.stderr.splitlines()[:-1] == [
         "missing.wav: No such file or directory",
         "empty.wav: the file is empty",
-        "nan.wav: some samples are not finite numbers, or are absurdly large",
         "page\\x1b[31m.wav: not audio in a known format",
         "pipe.wav: not a regular file",
-        "slow.wav: a rate of 100 Hz is outside 2,000 to 768,000 Hz",
+        "slow.wav: a rate of 100 Hz is outside 1,000 to 768,000 Hz",
     ]
     assert [record["id"] for record in result.records] == ["good"]
     assert [name for name in os.listdir(tmp_path / "out") if "made" not in name] == ["good.wav"]
@@ -167,10 +166,64 @@ def test_clipping_is_reported_once(enhance, tmp_path, tree):
     assert error_db(load("out/a.wav"), np.clip(8 * load("in/a.wav"), -1, 1)) < -70
 
 
-def test_a_private_input_gives_a_private_output(enhance, tmp_path):
-    save(tmp_path / "a.wav").chmod(0o600)
-    enhance("a.wav", "-o", "b.wav")
-    assert (tmp_path / "b.wav").stat().st_mode & 0o777 == 0o600
+def test_nothing_made_from_a_private_input_is_open_at_any_moment(enhance, tmp_path, monkeypatch):
+    modes, encoded = [], Pcm.encode
+
+    def watching(*arguments):
+        modes.extend(path.stat().st_mode for path in (tmp_path / "out").rglob(".*"))
+        return encoded(*arguments)
+
+    monkeypatch.setattr(Pcm, "encode", watching)
+    save(tmp_path / "in/a.wav").chmod(0o600)
+    save(tmp_path / "in/patients/b.wav").chmod(0o600)
+    (tmp_path / "in/patients").chmod(0o700)
+    assert enhance("in", "-o", "out", "-j", 1).exit_code == 0
+    after = [path.stat().st_mode for path in (tmp_path / "out").rglob("*")]
+    assert modes and len(after) == 4 and not any(mode & 0o077 for mode in modes + after)
+
+
+def test_a_damaged_file_gets_its_output_a_line_and_a_mark_even_when_resumed(enhance, tmp_path):
+    samples = tones(48_000)
+    samples[40_000] = np.nan
+    soundfile.write(tmp_path / "a.wav", samples, 16_000, "FLOAT")
+    for _ in range(2):
+        result = enhance("a.wav", "-o", "out/", "--resume")
+        assert result.exit_code == 1 and result.records[0]["damaged"] == [2.5]
+        assert result.stderr.startswith("a.wav: damaged at 2.50 s (some samples are not finite")
+    assert "1 done before, 1 of them damaged" in result.stderr
+    assert error_db(load("out/a.wav"), 0.5 * np.nan_to_num(samples)) < -60
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"), [(MemoryError, "not enough memory"), (KeyError, "unexpected KeyError")]
+)
+def test_an_unexpected_error_fails_one_file(enhance, monkeypatch, tmp_path, tree, error, cause):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("secli.audio.rewriting.keep_blocks", fail)
+    result = enhance("in", "-o", "out")
+    assert result.exit_code == 1 and cause in result.stderr.splitlines()[0]
+    assert sorted(visible_files(tmp_path / "out")) == tree[1:]
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg", "a.mp3", "silence.raw"])
+def test_piped_audio_is_pointed_to_stream(enhance, tmp_path, name):
+    result = enhance(
+        "-",
+        "-o",
+        "out",
+        stdin=save(tmp_path / name, subtype="PCM_16" if "raw" in name else None).read_bytes(),
+    )
+    assert result.exit_code == 1 and "secli stream" in result.stderr
+
+
+def test_a_closed_stdout_is_no_fault(spawn, tmp_path):
+    source = save(tmp_path / "a.wav")
+    run = spawn(
+        "enhance", source, "-o", tmp_path / "b.wav", preexec_fn=lambda: os.close(1), **QUIET
+    )
+    assert run.communicate()[1].startswith("1 enhanced") and run.returncode == 0
 
 
 def test_a_full_disk_ends_the_run(enhance, monkeypatch, tmp_path, tree):

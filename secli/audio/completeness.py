@@ -1,13 +1,15 @@
 """What the decoders do not say: whether a file holds as much audio as its header states."""
 
 import math
-import os
 import re
 from typing import BinaryIO
 
-_LONGEST_OGG_PAGE = 65_307
+from secli.audio.envelope import Envelope
+from secli.audio.pieces import read_at
+
 _MOST_JUNK_BYTES = 4_096
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][ -~]{3}")
+_TRAILING_CHUNKS = {b"LIST", b"id3 ", b"ID3 ", b"iXML", b"_PMX"}
 _SIZE_MISMATCH = re.compile(
     r"^\s*(?:SSND|data|riff|Riff size|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
@@ -25,13 +27,14 @@ def wav_runs_on(file: BinaryIO, start: int, size: int, file_size: int) -> bool:
     position = start + size + size % 2
     # Loud samples can look like one chunk, but not like a chain of them that ends with the file.
     while position < file_size:
-        file.seek(position)
-        head = file.read(8)
+        head = read_at(file, position, 8)
         end = position + 8 + int.from_bytes(head[4:], "little")
         if not _CHUNK_NAME.match(head) or end > file_size:
             # Taggers and sloppy writers leave a little of anything at the end.
             is_junk = size and file_size - position < _MOST_JUNK_BYTES
-            return not (is_junk or head.startswith(b"ID3"))
+            is_padding = size and not any(read_at(file, position, _MOST_JUNK_BYTES))
+            is_torn_chunk = size and head[:4] in _TRAILING_CHUNKS
+            return not (is_junk or is_padding or is_torn_chunk or head.startswith(b"ID3"))
         position = end + (end - position) % 2
     return False
 
@@ -42,14 +45,11 @@ def log_shows_loss(log: str) -> bool:
     return any(stated > found + 8 and not is_placeholder(stated) for stated, found in sizes)
 
 
-def ends_early(file: BinaryIO) -> bool:
+def ends_early(envelope: Envelope) -> bool:
     """For the containers whose decoders take a file that is cut short without complaint."""
-    file_size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    start = file.read(8_192)
-    if start.startswith(b"OggS"):
-        page = _last_ogg_page(file, file_size)
-        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    start, file_size = envelope.magic, envelope.body.end
+    if start.startswith((b"caff", b"NIST_1A")):
+        start = read_at(envelope.body.file, 0, 8_192)
     if start[8:12] == b"AVI ":
         size = int.from_bytes(start[4:8], "little")
         return size > file_size and not is_placeholder(size)
@@ -59,14 +59,3 @@ def ends_early(file: BinaryIO) -> bool:
         sizes = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -\w+ (\d+)", start)
         return 1_024 + math.prod(map(int, sizes)) > file_size
     return False
-
-
-def ogg_is_chained(file: BinaryIO, file_size: int) -> bool:
-    """Whether the last page is of another stream than the first."""
-    file.seek(14)
-    return file.read(4) != _last_ogg_page(file, file_size)[14:18]
-
-
-def _last_ogg_page(file: BinaryIO, file_size: int) -> bytes:
-    file.seek(max(0, file_size - _LONGEST_OGG_PAGE))
-    return b"".join(file.read().rpartition(b"OggS\0")[1:])

@@ -1,6 +1,5 @@
 """New sound for a container: which codec, at what quality, and the packets themselves."""
 
-import struct
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain, count
@@ -9,12 +8,13 @@ from typing import Any
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from numpy.typing import NDArray
 
+from secli.audio.containers import mark_skips
 from secli.audio.framing import Samples
 from secli.audio.pcm import Quantiser
 from secli.audio.recording import Recording
+from secli.audio.tracks import Track
 from secli.errors import SecliError
 
 _ENCODERS = {"mp3": "libmp3lame", "opus": "libopus", "amr_nb": "libopencore_amrnb"}
@@ -28,6 +28,9 @@ _BIT_RATES = {
 }
 # A varying rate averages less than it was allowed, and a second encoding adds to the first's loss.
 _HEADROOM = 1.5
+_LEAST_FOR_WMA = 24_000
+_OPUS_LAYOUTS = {"mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1"}
+_PACKETS_A_SECOND = 100
 
 
 def encoder_like(stream: Any) -> str:
@@ -35,10 +38,27 @@ def encoder_like(stream: Any) -> str:
     return _ENCODERS.get(name, name)
 
 
+def layout_for(encoder: str, recording: Recording, stream: Any) -> str:
+    own = (
+        recording.shape.layout
+        if isinstance(recording, Track)
+        else stream and stream.cctx.layout.name
+    )
+    if own and "channels" not in own:
+        rear = own.removesuffix("(side)")  # Opus has one name for both
+        return str(rear if encoder == "libopus" and rear in _OPUS_LAYOUTS else own)
+    count = recording.channels
+    usual = av.AudioLayout(f"{count}c").name if count <= 8 else ""
+    is_discrete = encoder == "libopus" and (
+        usual not in _OPUS_LAYOUTS or (count > 2 and stream and stream.name == "opus")
+    )
+    return usual if usual and not is_discrete else f"{count} channels"
+
+
 def bit_rate_for(encoder: str, recording: Recording, original: int | None) -> int:
     """`original` is the bit rate of a lossy recording."""
     if encoder not in _BIT_RATES:
-        return original or 0
+        return max(original or 0, _LEAST_FOR_WMA * encoder.startswith("wma"))
     least, usual, most = (rate * recording.channels for rate in _BIT_RATES[encoder])
     if recording.channels > 2:  # quiet channels pull the average down
         least = usual
@@ -76,6 +96,8 @@ class Encoder:
         word = _choose_word(codec, recording.depth)
         if name == "aac":  # it would put synthetic noise in place of noise-like speech sounds
             options = options | {"aac_pns": "0"}
+        if name == "libopus" and layout not in _OPUS_LAYOUTS:
+            options = options | {"mapping_family": "255"}  # channels without positions
         self.stream: Any = output.add_stream(
             name, rate, options, layout=layout, format=word, bit_rate=bit_rate
         )
@@ -96,8 +118,14 @@ class Encoder:
             return -int(own.frame_size)
         return int(own.initial_padding * self._rate // own.rate)
 
-    def packets(self, blocks: Iterator[Samples], skip: int) -> Iterator[Any]:
-        """The first `skip` samples give way to the lead-in, so that the rest keeps its place."""
+    def packets(self, blocks: Iterator[Samples], skip: int, finely: bool = False) -> Iterator[Any]:
+        """The first `skip` samples give way to the lead-in, so that the rest keeps its place.
+
+        Uncompressed sound is cut `finely` to follow a clock, since a packet has one time.
+        """
+        if finely and not self.stream.cctx.frame_size:
+            step = self._rate // _PACKETS_A_SECOND
+            blocks = (b[at : at + step] for b in blocks for at in range(0, len(b), step))
         position = min(0, skip)
         for block in chain([np.zeros((-position, self.stream.cctx.channels), np.float32)], blocks):
             position += len(block)
@@ -129,13 +157,6 @@ class Encoder:
         np.frombuffer(memoryview(frame.planes[0]), words.dtype, words.size)[:] = words.ravel()
         frame.rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), position
         return frame
-
-
-def mark_skips(packet: Any, start: int, end: int) -> None:
-    """Have decoders drop this many samples at the packet's start and at its end."""
-    skips = PacketSideData(packet_sidedata_type_from_literal("skip_samples"), 10)  # type: ignore[call-arg]
-    skips.update(struct.pack("<2I2x", start, end))
-    packet.set_sidedata(skips)
 
 
 def _choose_word(codec: av.Codec, depth: str) -> str:

@@ -1,7 +1,7 @@
 """Finding the recordings in a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from secli.audio.formats import AUDIO_SUFFIXES
@@ -11,24 +11,28 @@ def has_audio_suffix(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES
 
 
-def walk(folder: str, leave_out: str | None = None) -> Iterator[str | OSError]:
+def walk(
+    folder: str, leave_out: str | None = None, with_hidden: bool = False
+) -> Iterator[str | OSError]:
     """The path below `folder` of every file, or the error of a folder that cannot be listed.
 
-    Hidden names and the folder `leave_out` are passed over. Links are followed, except those that
-    lead back up.
+    The folder `leave_out` is passed over, and so are hidden names; `with_hidden` gives those, but
+    nothing below them. Links are followed, except those that lead back up.
     """
     left_out = os.path.realpath(leave_out) if leave_out else None
 
     def descend(relative: str, above: tuple[str, ...]) -> Iterator[str | OSError]:
         try:
             with os.scandir(os.path.join(folder, relative)) as entries:
-                listed = sorted((e.name, _is_folder(e)) for e in entries if e.name[0] != ".")
+                listed = sorted(
+                    (e.name, _is_folder(e)) for e in entries if with_hidden or e.name[0] != "."
+                )
         except OSError as error:
             yield error
             return
         for name, is_folder in listed:
             path = os.path.join(relative, name)
-            if not is_folder:
+            if not is_folder or name[0] == ".":
                 yield path
                 continue
             real = os.path.realpath(os.path.join(folder, path))
@@ -45,12 +49,14 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def find_audio(folder: Path) -> list[Path]:
-    """Every recording below `folder`, sorted."""
+def find_audio(folder: Path, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
+    """Every recording below `folder`, sorted. A folder that cannot be listed raises, or is told."""
     found = []
     for path in walk(str(folder)):
         if isinstance(path, OSError):
-            raise path
-        if has_audio_suffix(path):
+            if on_error is None:
+                raise path
+            on_error(path)
+        elif has_audio_suffix(path):
             found.append(folder / path)
     return found

@@ -1,37 +1,39 @@
-"""FLAC to FLAC through libsndfile, which starts sooner than PyAV but knows few of its tags."""
+"""A FLAC file's metadata blocks: tags, pictures, cue sheet and layout."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Iterator
+from pathlib import Path
 
-from secli.audio.sndfile import SndfileRecording, write_sndfile
+from secli.audio.pieces import Extent, assemble, read_at, set_aside
+from secli.audio.stale import fresh_comments
 
-_MARKER = b"fLaC"
-_STREAM_INFO, _PADDING, _SEEK_TABLE = 0, 1, 3
+MARKER = b"fLaC"
+_STREAM_INFO, _SEEK_TABLE, _COMMENTS, _INVALID = 0, 3, 4, 127
 _LAST = 0x80
 
 
-def write_flac(recording: SndfileRecording, blocks: Iterable[Any], file: BinaryIO) -> None:
-    """The new sound behind the recording's own metadata: tags, pictures, cue sheet and layout."""
-    with open(recording.path, "rb") as source:
-        stale = (_STREAM_INFO, _PADDING, _SEEK_TABLE)
-        kept = b"".join(block for block in _metadata(source) if block[0] not in stale)
-    # libsndfile writes from the end of the file, which leaves room for what is kept.
-    file.seek(file.truncate(len(kept)))
-    write_sndfile(file, blocks, {}, **recording.settings)
-    file.seek(len(kept))
-    if not (own := list(_metadata(file))):  # it writes nothing for no samples
-        with open(recording.path, "rb") as source:
-            own = [next(_metadata(source)), bytes(4)]
-    spare = sum(map(len, own[1:])) - 4
-    padding = bytes([_PADDING | _LAST]) + spare.to_bytes(3, "big") + bytes(spare)
-    file.seek(0)
-    with open(file.fileno(), "wb", closefd=False) as buffered:  # a raw write may fall short
-        buffered.write(_MARKER + own[0] + kept + padding)
+def keep_blocks(source: Extent, target: Path) -> None:
+    """Give the target the source's blocks, but for those that describe its frames."""
+    kept = [
+        (kind, fresh_comments(content.read()) if kind == _COMMENTS else content.read())
+        for kind, content in _blocks(source)
+        if kind not in (_STREAM_INFO, _SEEK_TABLE)
+    ]
+    with set_aside(target) as made:
+        own = list(_blocks(made))
+        # libsndfile writes nothing for no samples.
+        blocks = [(_STREAM_INFO, (own or list(_blocks(source)))[0][1].read()), *kept]
+        framed = [
+            bytes([kind | _LAST * (number == len(blocks))]) + len(content).to_bytes(3) + content
+            for number, (kind, content) in enumerate(blocks, start=1)
+        ]
+        assemble(target, [MARKER, *framed, made._replace(start=own[-1][1].end if own else 0)])
 
 
-def _metadata(file: BinaryIO) -> Iterator[bytes]:
-    """Each block with its header, less the flag that marks the last."""
-    more = file.read(4) == _MARKER
-    while more and len(head := file.read(4)) == 4:
-        more = not head[0] & _LAST
-        yield bytes([head[0] & ~_LAST]) + head[1:] + file.read(int.from_bytes(head[1:], "big"))
+def _blocks(body: Extent) -> Iterator[tuple[int, Extent]]:
+    end, is_last = body.start + len(MARKER), False
+    while not is_last and len(head := read_at(body.file, end, 4)) == 4:
+        kind, is_last = head[0] & ~_LAST, bool(head[0] & _LAST)
+        start, end = end + 4, end + 4 + int.from_bytes(head[1:])
+        if kind == _INVALID or end > body.end:
+            return
+        yield kind, Extent(body.file, start, end)

@@ -27,17 +27,24 @@ FORMATS = {
 }
 """What a recording can be converted to."""
 
+MP4_MUXERS = {"mp4", "mov", "3gp"}
 DEMUXERS = (
     *("wav", "w64", "aiff", "caf", "au", "nistsphere", "voc", "ircam", "flac", "wv", "ape"),
-    *("ogg", "mp3", "aac", "ac3", "eac3", "amr"),
+    *("ogg", "mp3", "aac", "ac3", "eac3", "amr", "dts", "loas"),
+    *("tta", "tak", "shn", "mpc", "mpc8", "dsf", "iff", "rm"),
     *("mov", "matroska", "avi", "asf", "flv", "mpeg", "mpegts", "mpegvideo", "mxf"),
 )
 
-_LIBSNDFILE = "wav wave bwf rf64 w64 aiff aif aifc caf au snd sph nist voc flac ogg oga opus"
+_LIBSNDFILE = "wav wave bwf rf64 w64 aiff aif aifc afc caf au snd sph nist voc flac ogg oga opus"
 _LIBSNDFILE_RARE = "avr paf pvf sds 8svx svx wve xi"
-_PYAV = "mp3 mp2 m4a m4b aac ac3 eac3 amr wma wv ape mka weba 3ga"
-_VIDEO = "mp4 m4v mov 3gp mkv webm avi wmv flv mpg mpeg ts mts m2ts mxf ogv"
+_PYAV = "mp3 mp2 mp1 mpa mpga m4a m4b m4r f4a aac adts ac3 eac3 ec3 amr awb wma wv ape mka weba 3ga"
+_PYAV_RARE = "spx tta tak shn mpc dsf dff dts ra"
+_VIDEO = (
+    "mp4 m4v mov qt 3gp 3g2 mkv webm avi wmv asf flv f4v mpg mpeg vob ts mts m2t m2ts mxf ogv rm"
+)
 AUDIO_SUFFIXES = frozenset(
-    f".{name}" for group in (_LIBSNDFILE, _LIBSNDFILE_RARE, _PYAV, _VIDEO) for name in group.split()
+    f".{name}"
+    for group in (_LIBSNDFILE, _LIBSNDFILE_RARE, _PYAV, _PYAV_RARE, _VIDEO)
+    for name in group.split()
 )
 VIDEO_SUFFIXES = frozenset(f".{name}" for name in _VIDEO.split())

@@ -2,7 +2,7 @@
 
 from secli.errors import SecliError
 
-MIN_RATE, MAX_RATE = 2_000, 768_000
+MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_CHANNELS = 256
 
 

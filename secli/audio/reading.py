@@ -3,68 +3,61 @@
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import soundfile
 
 from secli.audio.completeness import ends_early
+from secli.audio.envelope import Envelope
 from secli.audio.recording import Recording, cut_short
 from secli.audio.sndfile import SndfileRecording
+from secli.audio.source import Source
 from secli.errors import SecliError
 
 # libsndfile misjudges the length of some MP3 files, and its MP3 decoder prints to stderr.
 _MPEG_START = re.compile(rb"ID3|\xff[\xe0-\xff]")
-_KNOWN_START = re.compile(rb"RIFF|RF64|FORM|fLaC|OggS|caff|....ftyp|\x1aE\xdf\xa3|ID3", re.DOTALL)
 
 
 @contextmanager
-def open_recording(path: Path) -> Iterator[Recording]:
-    """The file's first sound track. Any `SecliError` in the block gets the file's name."""
+def open_source(path: Path) -> Iterator[Source]:
+    """Any `SecliError` in the block gets the file's name."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise SecliError("not a regular file")
         if not status.st_size:
             raise SecliError("the file is empty")
-        with open(path, "rb", buffering=0) as file, closing(_open(path, file)) as recording:
-            yield recording
+        with open(path, "rb", buffering=0) as file:
+            envelope = Envelope(file)
+            source = Source(path, envelope, envelope.body, ends_early(envelope))
+            yield source.with_pages_read() if source.is_ogg else source
     except SecliError as error:
         raise type(error)(f"{path}: {error}") from None
 
 
-def _open(path: Path, file: BinaryIO) -> Recording:
-    if ends_early(file):
-        raise cut_short(None)
-    file.seek(0)
-    start = file.read(8)
-    file.seek(0)
-    if _MPEG_START.match(start):
-        return _open_track(path, start)
-    try:
-        recording = SndfileRecording(path, file)
-    except soundfile.LibsndfileError:
-        return _open_track(path, start)
-    if recording.suits_libsndfile and not (recording.runs_on or recording.is_cut_short):
-        return recording
-    recording.close()
-    if recording.is_cut_short:
-        raise cut_short(recording.seconds)
-    return _open_track(path, start, recording.runs_on)
+@contextmanager
+def open_recording(path: Path) -> Iterator[Recording]:
+    """The file's first sound track. Any `SecliError` in the block gets the file's name."""
+    with open_source(path) as source, closing(first_sound(source)) as recording:
+        if recording.source.is_torn:
+            raise cut_short(None)
+        yield recording
 
 
-def _open_track(path: Path, start: bytes, to_the_end: bool = False) -> Recording:
-    import av
-
+def first_sound(source: Source) -> Recording:
+    """Through libsndfile where that is right, because it starts sooner than PyAV."""
+    plain = not (source.body.start or source.links or source.has_lost_pages)
+    if plain and not _MPEG_START.match(source.envelope.magic):
+        with suppress(soundfile.LibsndfileError):
+            recording = SndfileRecording(source)
+            if recording.suits_libsndfile:
+                return recording
+            recording.close()
+            source = recording.source
     from secli.audio.tracks import Track
 
-    try:
-        return Track(path, to_the_end=to_the_end)
-    except av.FFmpegError:
-        known = _KNOWN_START.match(start)
-        cause = "its header is damaged or cut short" if known else "not audio in a known format"
-        raise SecliError(cause) from None
+    return Track(source)
 
 
 def duration_seconds(path: Path) -> float:

@@ -3,15 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from secli.audio.framing import Samples
 from secli.audio.limits import check_channels, check_rate
+from secli.audio.source import Source
 from secli.errors import SecliError
 
 _BLOCK_SAMPLES = 2**18
+# Floats at the scale of 24-bit integers still count as sound.
+_LOUDEST = 2.0**24
+_ONE_SPOT_SECONDS = 1.0
+CUT_SHORT = "cut short"
+
+
+class Damage(NamedTuple):
+    seconds: float
+    cause: str
+
+    def __str__(self) -> str:
+        return f"at {self.seconds:.2f} s ({self.cause})"
 
 
 class Recording(ABC):
+    source: Source
     path: Path
     rate: int
     channels: int
@@ -19,12 +36,36 @@ class Recording(ABC):
     """As the header states it, if it does."""
     depth: str
     """What holds its samples without loss: s16, s24, s32, f32 or f64. Lossy audio gives s16."""
+    damage: list[Damage] | None = None
+    """Given a list, `blocks` plays through damage and notes it there."""
+    length = 0
+    """The samples that `blocks` has given so far."""
 
     def blocks(self) -> Iterator[Samples]:
         """The audio, once, as (samples, channels). Raises if it is damaged or cut short."""
         check_rate(self.rate)
         check_channels(self.channels)
-        return self._read(_BLOCK_SAMPLES // self.channels)
+        return self._counted(self._read(_BLOCK_SAMPLES // self.channels))
+
+    def _counted(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
+        mends_floats = self.damage is not None and self.depth.startswith("f")
+        for block in blocks:
+            if mends_floats and not -_LOUDEST <= block.min() <= block.max() <= _LOUDEST:
+                bad = ~(np.abs(block) <= _LOUDEST)
+                first = self.length + int(bad.any(axis=1).argmax())
+                self._damaged(first, "some samples are not finite numbers, or are absurdly large")
+                block[bad] = 0
+            self.length += len(block)
+            yield block
+        if self.damage and not self.length:
+            raise SecliError(f"{self.damage[0].cause}, and none of its sound can be played")
+
+    def _damaged(self, position: int, cause: str) -> None:
+        found = Damage(position / self.rate, cause)
+        if self.damage is None:
+            raise SecliError(f"damaged {found}")
+        if not self.damage or abs(found.seconds - self.damage[-1].seconds) > _ONE_SPOT_SECONDS:
+            self.damage.append(found)
 
     @abstractmethod
     def _read(self, length: int) -> Iterator[Samples]: ...
@@ -44,4 +85,4 @@ class NoSoundError(SecliError):
 def cut_short(found_seconds: float | None, stated_seconds: float | None = None) -> SecliError:
     stated = f" of {stated_seconds:.2f}" if stated_seconds else ""
     ending = "" if found_seconds is None else f": it ends after {found_seconds:.2f}{stated} s"
-    return SecliError(f"cut short{ending}")
+    return SecliError(f"{CUT_SHORT}{ending}")

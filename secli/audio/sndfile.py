@@ -3,15 +3,19 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import soundfile
 
-from secli.audio.completeness import log_shows_loss, ogg_is_chained, wav_runs_on
+from secli.audio.completeness import log_shows_loss, wav_runs_on
 from secli.audio.framing import Samples
-from secli.audio.recording import Recording, cut_short
+from secli.audio.pieces import read_at
+from secli.audio.recording import CUT_SHORT, Recording
+from secli.audio.source import Source
 from secli.errors import SecliError
 
 _PLAIN_CONTAINERS = {"WAV", "WAVEX", "RF64", "W64", "AIFF", "CAF", "AU", "NIST"}
@@ -25,6 +29,7 @@ _WORD_ENCODINGS = {
 }
 _DEPTHS = _WORD_ENCODINGS | {"ALAC_20": "s24", "ALAC_24": "s24", "ALAC_32": "s32"}
 _UNKNOWN_LENGTH = 2**63 - 1
+_LONGEST_BLOCK = 8_192
 _SFC_RAW_DATA_NEEDS_ENDSWAP = 0x1110
 
 
@@ -40,40 +45,43 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class SndfileRecording(Recording):
-    def __init__(self, path: Path, file: BinaryIO) -> None:
-        """`file` is unbuffered and at its start. Raises `soundfile.LibsndfileError`."""
-        self.path, self._file, self.sound = path, file, _Sequential(file)
+    def __init__(self, source: Source) -> None:
+        """Raises `soundfile.LibsndfileError`."""
+        (file := source.body.file).seek(0)
+        self.path, self.sound = source.path, _Sequential(file)
         self.samples_start = file.tell()
         self.rate, self.channels = self.sound.samplerate, self.sound.channels
         self.container, self.subtype = self.sound.format, self.sound.subtype
         self.depth = _DEPTHS.get(self.subtype, "s16")
         known = self.sound.frames != _UNKNOWN_LENGTH
         self.seconds = self.sound.frames / self.rate if known else None
-        self.runs_on = self.is_cut_short = False
-        # libsndfile takes the headers of a VOC file's later blocks for samples.
-        self.suits_libsndfile = not self.subtype.startswith("MPEG") and self.container != "VOC"
-        self._inspect()
-        file.seek(self.samples_start)
+        self.source = self._inspected(source)
 
-    def _inspect(self) -> None:
-        file, start = self._file, self.samples_start
-        file_size = os.fstat(file.fileno()).st_size
-        file.seek(max(0, start - 8))
-        chunk = file.read(8)
-        if self.container == "OGG":
-            # libsndfile stops after the first of chained streams, and keeps Ogg's channel order.
-            self.suits_libsndfile = not ogg_is_chained(file, file_size) and self.channels <= 2
-        elif self.container in ("WAV", "WAVEX") and chunk.startswith(b"data"):
+    def _inspected(self, source: Source) -> Source:
+        file, start, end = source.body.file, self.samples_start, source.body.end
+        chunk = read_at(file, start - 8, 8)
+        if self.container in ("WAV", "WAVEX") and chunk.startswith(b"data"):
             size = int.from_bytes(chunk[4:], "big" if self.sound.endian == "BIG" else "little")
-            self.runs_on = wav_runs_on(file, start, size, file_size)
+            runs_on = wav_runs_on(file, start, size, end)
             # Some writers count the header in.
-            self.is_cut_short = size > file_size and not self.runs_on
+            is_torn = size > end and not runs_on
         else:
-            unclosed = not self.sound.frames and file_size > start + 4_096
-            self.runs_on = self.container == "RF64" and unclosed
-            self.is_cut_short = log_shows_loss(self.sound.extra_info)
+            runs_on = self.container == "RF64" and not self.sound.frames and end > start + 4_096
+            is_torn = log_shows_loss(self.sound.extra_info)
+        if not (runs_on or is_torn):
+            return source
+        return replace(source, runs_on=runs_on, is_torn=is_torn)
 
     @property
+    def suits_libsndfile(self) -> bool:
+        if self.container == "OGG":  # it keeps Ogg's order of channels
+            return self.channels <= 2
+        # It takes the headers of a VOC file's later blocks for samples.
+        return not (
+            self.subtype.startswith("MPEG") or self.container == "VOC" or self.source.runs_on
+        )
+
+    @cached_property
     def plain_encoding(self) -> str | None:
         """The `Pcm` name of the samples, if they lie in one run from `samples_start`."""
         if self.container not in _PLAIN_CONTAINERS:
@@ -100,11 +108,21 @@ class SndfileRecording(Recording):
                     break
                 done += len(block)
                 yield block
-        except soundfile.LibsndfileError as error:
-            cause = error.error_string.removeprefix("Error : ").rstrip(".")
-            raise SecliError(f"damaged or cut short ({cause})") from None
-        if self.seconds is not None and done < stated:
-            raise cut_short(done / self.rate, self.seconds)
+        except soundfile.LibsndfileError:
+            yield from self._rest_through_ffmpeg(done)
+            return
+        if self.source.is_torn or (self.seconds is not None and done < stated):
+            self._damaged(done, CUT_SHORT)
+
+    def _rest_through_ffmpeg(self, done: int) -> Iterator[Samples]:
+        """libsndfile stops at a bad frame, where FFmpeg plays on."""
+        from secli.audio.tracks import Track
+
+        with closing(Track(self.source)) as track:
+            track.damage = self.damage
+            for block in track.blocks():
+                if len(rest := block[max(0, done - track.length + len(block)) :]):
+                    yield rest
 
     def close(self) -> None:
         self.sound.close()
@@ -115,16 +133,30 @@ def _length(file: BinaryIO) -> int:
         return int(sound.frames)
 
 
-def write_sndfile(
-    file: BinaryIO, blocks: Iterable[Any], tags: dict[str, str], **settings: Any
-) -> int:
+def check_sndfile(recording: SndfileRecording, target: Path) -> None:
+    """Raises unless the target is a file like the recording, with all its samples."""
+    old = recording.sound
+    try:
+        with open(target, "rb", buffering=0) as file, _Sequential(file) as new:
+            alike = (new.subtype, new.samplerate, new.channels) == (
+                old.subtype,
+                old.samplerate,
+                old.channels,
+            )
+            # Some encodings come in whole blocks, and FLAC cannot state a length of 0.
+            surplus = new.frames % _UNKNOWN_LENGTH - recording.length
+    except soundfile.LibsndfileError:
+        alike = False
+    is_exact = recording.plain_encoding and not recording.source.is_torn
+    if not (alike and 0 <= surplus <= (0 if is_exact else _LONGEST_BLOCK)):
+        raise SecliError("would not come back whole: its format or length would change")
+
+
+def write_sndfile(file: BinaryIO, blocks: Iterable[Any], **settings: Any) -> int:
     """Returns the length. `file` is unbuffered and readable too; `settings` are soundfile's."""
     start, written = file.tell(), 0
     try:
         with _Sequential(file, "w", **settings) as sound:
-            for name, text in tags.items():
-                with suppress(soundfile.LibsndfileError):  # read, but not written
-                    setattr(sound, name, text)
             for block in blocks:
                 sound.write(block)
                 written += len(block)

@@ -1,15 +1,26 @@
-"""Carrying a container's kind, tags and chapters over to the file that replaces it."""
+"""Carrying tags, covers and chapters over to the file that replaces a container.
+
+Where a format is kept, its tags are copied as they are. FFmpeg's flat dictionary serves for
+conversions, and for the containers whose tags are no more than that.
+"""
 
 import base64
-import struct
+import re
 from pathlib import Path
 from typing import Any
 
-from secli.audio.tracks import demuxer_name, open_container
+from secli.audio.chunks import LAYOUTS, keep_chunks
+from secli.audio.containers import demuxer_name, open_container
+from secli.audio.flac import keep_blocks
+from secli.audio.formats import MP4_MUXERS
+from secli.audio.source import Source
+from secli.audio.stale import is_stale
 
-_MUXER_OF_DEMUXER = {"aac": "adts"}
-_MUXER_OF_BRAND = {"qt": "mov", "3g": "3gp"}
-_ABOUT_THE_ENCODING = {"major_brand", "minor_version", "compatible_brands", "encoder", "itunsmpb"}
+_WITH_CHUNKS = {"wav", "w64", "aiff", "caf"}
+_ONLY_ENVELOPED = {"mp3", "mp2", "adts", "ac3", "eac3", "wv", "tta"}
+KEEP_THEIR_OWN_TAGS = {*_WITH_CHUNKS, *_ONLY_ENVELOPED, *MP4_MUXERS, "flac", "ogg", "asf"}
+_ABOUT_THE_ENCODING = {"major_brand", "minor_version", "compatible_brands", "encoder"}
+_TRACK_STATISTICS = re.compile(r"(BPS|NUMBER_OF_(BYTES|FRAMES)|_STATISTICS_\w+)(-\w+)?$")
 # FFmpeg reads a broadcast WAV's fields under one set of names, and writes them from another.
 _BROADCAST_NAMES = {
     "comment": "description",
@@ -20,61 +31,74 @@ _BROADCAST_NAMES = {
 _FRONT_COVER = 3
 
 
-def own_muxer(source: Any, path: Path) -> str:
-    demuxer = demuxer_name(source)
-    if demuxer == "mov":
-        brand = source.metadata.get("major_brand", "qt")
-        return _MUXER_OF_BRAND.get(brand[:2], "mp4")
-    if demuxer == "matroska":
-        with open(path, "rb") as file:
-            return "webm" if b"webm" in file.read(64) else "matroska"
-    if demuxer == "mp3" and source.streams.audio[0].cctx.codec.canonical_name == "mp2":
-        return "mp2"
-    return _MUXER_OF_DEMUXER.get(demuxer, demuxer)
+def keep_own_tags(source: Source, target: Path, muxer: str) -> None:
+    """Replace the tags inside a finished target with the source's."""
+    if muxer in _WITH_CHUNKS and source.envelope.magic[:4] in LAYOUTS:
+        keep_chunks(source.body, target, source.runs_on)
+    elif muxer == "flac":
+        keep_blocks(source.body, target)
+    elif muxer == "ogg":
+        from secli.audio.ogg import keep_comments
+
+        keep_comments(source.body, target)
+    elif muxer == "asf":
+        from mutagen.asf import ASF
+
+        made: Any = ASF(target)
+        made.tags[:] = [pair for pair in ASF(source.path).tags or () if not is_stale(pair[0])]
+        made.save()
+    elif muxer in MP4_MUXERS:
+        from mutagen.mp4 import MP4
+
+        if tags := MP4(source.path).tags:
+            for name in [name for name in tags if is_stale(name.rpartition(":")[2])]:
+                del tags[name]
+            tags.save(target)
 
 
-def muxer_options(muxer: str, source: Any, rate: int, format: str | None) -> dict[str, str]:
-    tags = source.metadata if source else {}
-    options = {"fflags": "+bitexact"}  # the same input then gives the same bytes
-    if muxer == "wav":
-        options |= {"rf64": "auto", "write_bext": str(int("time_reference" in tags))}
-    elif muxer in ("aiff", "adts"):
-        options["write_id3v2"] = str(int(bool(tags)))
-    elif muxer in ("mp4", "mov", "3gp"):
-        options["movie_timescale"] = str(rate)  # the length is then exact to the sample
-        brand = "M4A " if format == "m4a" else "" if format else tags.get("major_brand", "")
-        if brand.startswith("M4"):
-            options["brand"] = brand
-        if any(name.startswith("com.") for name in tags):
-            options["movflags"] = "use_metadata_tags"
-    return options
+def copy_tags(container: Any, output: Any, muxer: str, with_tags: bool) -> None:
+    if with_tags or muxer in MP4_MUXERS:  # QuickTime has tags beyond mutagen's
+        tags = _kept(container.metadata)
+        if demuxer_name(container) == "ogg" and muxer != "ogg":  # they are the stream's
+            tags |= _kept(container.streams.audio[0].metadata)
+        if muxer == "wav" and "time_reference" in tags:
+            tags |= {new: tags[old] for old, new in _BROADCAST_NAMES.items() if old in tags}
+        output.metadata.update(tags)
+    if with_tags or muxer in {*MP4_MUXERS, "asf"}:
+        output.set_chapters(container.chapters())
 
 
-def copy_tags(source: Any, output: Any, muxer: str) -> None:
-    tags = _kept(source.metadata)
-    if demuxer_name(source) == "ogg" and muxer != "ogg":  # Ogg keeps its tags with the stream
-        tags |= _kept(source.streams.audio[0].metadata)
-    if muxer == "wav" and "time_reference" in tags:
-        tags |= {new: tags[old] for old, new in _BROADCAST_NAMES.items() if old in tags}
-    output.metadata.update(tags)
-    output.set_chapters(source.chapters())
-
-
-def copy_stream_tags(stream: Any, copy: Any) -> None:
-    copy.metadata.update(_kept(stream.metadata))
+def copy_stream_tags(stream: Any, copy: Any, muxer: str, with_tags: bool) -> None:
+    tags = _kept(stream.metadata)
+    if stream.type == "audio":
+        tags = {name: text for name, text in tags.items() if not _TRACK_STATISTICS.match(name)}
+    if with_tags or muxer != "ogg":
+        copy.metadata.update(tags)
     copy.disposition = stream.disposition.value
+    if muxer == "mpegts":
+        copy.id = stream.id
 
 
-def picture_tag(path: Path, index: int) -> dict[str, str]:
-    """Ogg holds a cover as a tag, which FFmpeg reads but does not write."""
-    with open_container(path) as container:
-        stream: Any = container.streams[index]
-        picture = bytes(next(container.demux(stream)))
-        kind = b"image/png" if stream.name == "png" else b"image/jpeg"
-        sizes = struct.pack(">6I", 0, stream.cctx.width, stream.cctx.height, 24, 0, len(picture))
-    block = struct.pack(">2I", _FRONT_COVER, len(kind)) + kind + sizes + picture
-    return {"METADATA_BLOCK_PICTURE": base64.b64encode(block).decode()}
+def add_cover(source: Source, stream: Any, output: Any, muxer: str) -> None:
+    """FFmpeg reads a cover as a stream, but Matroska has it as an attachment and Ogg as a tag."""
+    with open_container(source, with_trailers=True) as container:
+        data = bytes(next(container.demux(container.streams[stream.index])))
+    kind = "jpeg" if stream.name == "mjpeg" else stream.name
+    if muxer == "matroska":
+        name = stream.metadata.get("filename", f"cover.{kind}")
+        output.add_attachment(name, f"image/{kind}", data).metadata.update(stream.metadata)
+        return
+    from mutagen.flac import Picture
+
+    picture = Picture()
+    picture.type, picture.mime, picture.data = _FRONT_COVER, f"image/{kind}", data
+    picture.width, picture.height = stream.cctx.width, stream.cctx.height
+    output.metadata["METADATA_BLOCK_PICTURE"] = base64.b64encode(picture.write()).decode()
 
 
 def _kept(tags: dict[str, str]) -> dict[str, str]:
-    return {name: text for name, text in tags.items() if name.lower() not in _ABOUT_THE_ENCODING}
+    return {
+        name: text
+        for name, text in tags.items()
+        if name.lower() not in _ABOUT_THE_ENCODING and not is_stale(name)
+    }

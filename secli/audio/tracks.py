@@ -1,131 +1,131 @@
-"""Reading through PyAV: MP3, M4A, WebM, videos, and WAV files that were never closed."""
+"""Reading through PyAV: MP3, M4A, WebM, videos, and files that are damaged or were never closed."""
 
-import struct
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
-from av.container import InputContainer
 
-from secli.audio.formats import DEMUXERS
+from secli.audio.containers import demuxer_name, is_decodable, open_container
+from secli.audio.decoding import BARE_STREAMS, LONGEST_PAUSE_SECONDS, Decoder, Loss
 from secli.audio.framing import Samples
-from secli.audio.recording import NoSoundError, Recording, cut_short
+from secli.audio.recording import NoSoundError, Recording
+from secli.audio.source import Source
 from secli.errors import SecliError
 
-# A decoder pads the end by less than this, and containers state their length to within it.
-_LONGEST_FRAME = 4_096
-_LENGTH_SLACK_SECONDS = 0.25
-_SMALLEST_GAP_SECONDS = 0.05
-_STATE_THEIR_LENGTH = {"mov", "matroska", "flac", "flv", "wv", "ape"}
+# Containers round their times to the millisecond.
+_SMALLEST_DRIFT_SECONDS = 0.002
+_ASF_JITTER_SECONDS = 0.25
+_SMALLEST_FILLED_SECONDS = 0.05
 
 
-def open_container(path: Path, **options: str) -> InputContainer:
-    # The list keeps playlists from pulling in other files. With the prefix, no name is a URL.
-    options["format_whitelist"] = ",".join(DEMUXERS)
-    return av.open(f"file:{path}", container_options=options, mode="r")
+class Shape(NamedTuple):
+    rate: int
+    channels: int
+    layout: str
 
 
-def demuxer_name(container: InputContainer) -> str:
-    return container.format.name.partition(",")[0]
+@dataclass
+class Stretch:
+    """Frames of one shape in a row, from the byte `place`."""
+
+    place: int
+    shape: Shape
+    seconds: float = 0.0
 
 
 class Track(Recording):
-    """The sound track with this `number`, counted from 0."""
+    """The stream with this `index`, or else the first sound that can be decoded.
 
-    def __init__(self, path: Path, number: int = 0, to_the_end: bool = False) -> None:
-        self.path = path
-        self._container = open_container(path, **{"ignore_length": "1"} if to_the_end else {})
-        self._demuxer = demuxer_name(self._container)
-        if not self._container.streams.audio:
+    All of it is given in one `shape`: its own at the start, unless another is asked for.
+    """
+
+    fills_gaps = False
+    """Whether a gap in the container's times becomes silence."""
+
+    def __init__(
+        self, source: Source, index: int | None = None, shape: Shape | None = None
+    ) -> None:
+        self.source, self.path = source, source.path
+        self._container = open_container(source)
+        streams = self._container.streams
+        stream: Any = next(
+            filter(is_decodable, streams if index is None else [streams[index]]), None
+        )
+        if stream is None:
+            has_sound = bool(streams.audio)
             self.close()
+            if has_sound:
+                raise SecliError("its sound is damaged, or in an unknown encoding")
             raise NoSoundError("has no sound track")
-        self._stream = self._container.streams.audio[number]
-        codec = self._stream.cctx
-        if not (codec and codec.format and codec.rate and codec.channels):
-            self.close()
-            raise SecliError("its sound is damaged, or in an unknown encoding")
-        self.rate, self.channels = codec.rate, codec.channels
-        self.depth = _depth(codec)
-        duration = None if to_the_end else self._container.duration
+        self.index, codec = stream.index, stream.cctx
+        self.shape = shape or Shape(codec.rate, codec.channels, codec.layout.name)
+        self.rate, self.channels, _ = self.shape
+        self.depth, self._word = _depth(codec), codec.format.name
+        duration = None if source.runs_on else self._container.duration
         self.seconds = duration / av.time_base if duration else None
+        self.decoder = Decoder(source, self._container, stream)
+        # These count the encoder's lead-in as a late start.
+        is_late = (
+            demuxer_name(self._container) in BARE_STREAMS or "iTunSMPB" in self._container.metadata
+        )
+        self._origin = float((stream.start_time or 0) * stream.time_base) if is_late else 0.0
+        is_asf = demuxer_name(self._container) == "asf"
+        self._slack = _ASF_JITTER_SECONDS if is_asf else _SMALLEST_DRIFT_SECONDS
         self.clock: list[tuple[int, float]] = []
-        """(sample, its time in the container), at the start and after each gap read so far."""
+        """(sample, its time in the container), at the start and wherever the two have parted."""
+        self.stretches: list[Stretch] = []
 
     def _read(self, length: int) -> Iterator[Samples]:
-        waiting, position = av.AudioFifo(), 0
-        try:
-            for frame in self._frames():
-                if (frame.rate, frame.layout.nb_channels) != (self.rate, self.channels):
-                    raise SecliError("its rate or channels change part way")
-                self._note_time(position, frame.time)
+        waiting, position, tick = av.AudioFifo(), 0, Fraction(1, self.rate)
+        for frame in self._in_shape(self.decoder.frames()):
+            if isinstance(frame, Loss):
+                self._damaged(position, frame.cause)
+                pause = frame.seconds
+            else:
+                pause = self._follow(position, frame.time and frame.time - self._origin)
+            if silent := round(pause * self.rate):
+                yield from [_samples(waiting.read())] if waiting.samples else ()
+                for start in range(0, silent, length):
+                    yield np.zeros((min(length, silent - start), self.channels), np.float32)
+                position += silent
+            if not isinstance(frame, Loss):
                 position += frame.samples
-                frame.pts = None
+                frame.pts, frame.time_base = None, tick
                 waiting.write(frame)
-                while waiting.samples >= length + _LONGEST_FRAME:
-                    yield _samples(waiting.read(length))
-        except (av.FFmpegError, ValueError) as error:
-            cause = getattr(error, "strerror", error)
-            raise SecliError(f"damaged after {position / self.rate:.2f} s ({cause})") from None
-        if (rest := waiting.samples - self._padding(position)) > 0:
-            yield _samples(waiting.read(rest))
+            while waiting.samples >= length:
+                yield _samples(waiting.read(length))
+        if waiting.samples:
+            yield _samples(waiting.read())
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        last: dict[int, Any] = {}
-        first_byte = None
-        for packet in self._container.demux():
-            if packet.pts is not None:
-                last[packet.stream_index] = packet
-            if packet.stream is not self._stream:
+    def _in_shape(self, frames: Iterator[av.AudioFrame | Loss]) -> Iterator[av.AudioFrame | Loss]:
+        wanted, latest = (self._word, self.shape.layout, self.rate), None
+        converter: av.AudioResampler | None = None
+        for frame in frames:
+            if isinstance(frame, Loss):
+                yield frame
                 continue
-            if first_byte is None and packet.size:
-                first_byte = packet.pos or 0
-                self._skip_whole_lead_in(packet)
-            try:
-                yield from self._stream.decode(packet)
-            except av.InvalidDataError:
-                # Joined MP3 files have a tag in between; raw samples may end in half of one.
-                if not bytes(packet).startswith(b"ID3") and "pcm_" not in self._stream.name:
-                    raise
-        ends = ((end.pts + (end.duration or 0)) * end.time_base for end in last.values())
-        end = float(max(ends, default=0))
-        short = self.seconds and end < self.seconds - _LENGTH_SLACK_SECONDS
-        if short and self._states_its_length(first_byte or 0):
-            raise cut_short(end, self.seconds)
+            if (found := (frame.format.name, frame.layout.name, frame.rate)) != latest:
+                yield from converter.resample(None) if converter else ()
+                latest, converter = found, None if found == wanted else av.AudioResampler(*wanted)
+                shape = Shape(frame.rate, frame.layout.nb_channels, frame.layout.name)
+                self.stretches.append(Stretch(self.decoder.place, shape))
+            self.stretches[-1].seconds += frame.samples / frame.rate
+            yield from converter.resample(frame) if converter else [frame]
+        yield from converter.resample(None) if converter else ()
 
-    def _skip_whole_lead_in(self, packet: Any) -> None:
-        """Older FFmpeg understates Opus's lead-in in WebM. The codec's own header has it right."""
-        codec = self._stream.cctx
-        if codec.name == "opus" and codec.extradata and packet.has_sidedata("skip_samples"):
-            skip = packet.get_sidedata("skip_samples")
-            stated, end = struct.unpack("<I6s", bytes(skip))
-            lead_in = int.from_bytes(codec.extradata[10:12], "little")
-            skip.update(struct.pack("<I6s", max(stated, lead_in), end))
-            packet.set_sidedata(skip)
-
-    def _states_its_length(self, first_byte: int) -> bool:
-        if self._demuxer != "mp3":
-            return self._demuxer in _STATE_THEIR_LENGTH
-        # Without a summary frame before the first, the length is a guess from the bit rate.
-        with open(self.path, "rb") as file:
-            file.seek(max(0, first_byte - 1_441))
-            summary = file.read(first_byte - file.tell())
-        return b"\0\0Xing" in summary or b"\0\0Info" in summary
-
-    def _note_time(self, position: int, time: float | None) -> None:
+    def _follow(self, position: int, time: float | None) -> float:
+        """Set the clock by a frame's time. Returns the seconds of silence to put before it."""
         if not self.clock:
-            self.clock.append((0, time or 0.0))
+            self.clock.append((0, time - position / self.rate if time else 0.0))
         since, then = self.clock[-1]
-        if time and time - then - (position - since) / self.rate > _SMALLEST_GAP_SECONDS:
+        if time and abs(late := time - then - (position - since) / self.rate) > self._slack:
+            if self.fills_gaps and 0 < late < LONGEST_PAUSE_SECONDS:
+                return late if late > _SMALLEST_FILLED_SECONDS else 0.0
             self.clock.append((position, time))
-
-    def _padding(self, decoded: int) -> int:
-        """MP4 states the true length, but its decoder returns whole frames."""
-        if self._demuxer != "mov" or not self._stream.duration or not self._stream.time_base:
-            return 0
-        surplus = decoded - round(self._stream.duration * self._stream.time_base * self.rate)
-        return surplus if 0 < surplus < (self._stream.cctx.frame_size or 1_024) else 0
+        return 0.0
 
     def close(self) -> None:
         self._container.close()
@@ -136,7 +136,7 @@ def _depth(codec: Any) -> str:
     if not codec.codec.lossless:
         return "s16"
     if word == "s32":
-        return "s32" if "32" in codec.name else "s24"
+        return "s32" if "32" in codec.name or codec.bits_per_raw_sample > 24 else "s24"
     return {"flt": "f32", "dbl": "f64"}.get(word, "s16")
 
 

@@ -65,7 +65,7 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
-        except (SecliError, OSError) as error:
+        except (SecliError, OSError, MemoryError) as error:
             message = describe(error)
         except ModuleNotFoundError as error:
             package = str(error.name).partition(".")[0]
@@ -89,9 +89,17 @@ def main() -> None:
 
     Commands write records as JSON Lines to stdout, and read them from a manifest or from '-'.
     """
+    _fill_closed_streams()
     # Parallel work is split by file; OpenBLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(_skip_last_collection)
+
+
+def _fill_closed_streams() -> None:
+    """Else the next file to be opened would take the number, and get what is printed."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 def _skip_last_collection() -> None:

@@ -102,7 +102,7 @@ def enhance(
     emit(batch.run(cleaner, open_cleaner, cluster), columns=("id", "enhanced"))
     for line in batch.tally.lines():
         say(line)
-    if batch.tally.failed:
+    if batch.tally.failed or batch.tally.damaged:
         raise click.exceptions.Exit(1)
 
 

@@ -28,23 +28,28 @@ def require_equal_lengths(paths: Sequence[Path], seconds: Sequence[float]) -> No
         raise SecliError(f"{_listed(paths)}: unequal lengths, {lengths}")
 
 
-def named_recordings(folder: Path, name_of: Callable[[str], str] = str) -> dict[str, list[Path]]:
-    """Recordings by `name_of` their path below `folder`, less its suffix."""
+def named_recordings(
+    folder: Path, faults: list[str], name_of: Callable[[str], str] = str
+) -> dict[str, list[Path]]:
+    """Recordings by `name_of` their path below `folder`, less its suffix.
+
+    A folder that cannot be listed adds a line to `faults`.
+    """
     if not folder.is_dir():
         raise SecliError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder")
     named: dict[str, list[Path]] = {}
-    for path in find_audio(folder):
+    for path in find_audio(folder, lambda error: faults.append(describe(error))):
         stem = path.relative_to(folder).with_suffix("").as_posix()
         # macOS and Linux spell accents differently.
         named.setdefault(name_of(unicodedata.normalize("NFC", stem)), []).append(path.absolute())
     if not named:
-        raise SecliError(f"{folder}: no recordings")
+        raise SecliError(faults[-1] if faults else f"{folder}: no recordings")
     return named
 
 
 def scan_folder(folder: Path, path_field: str = "audio") -> Listing:
     listing = Listing()
-    for name, paths in named_recordings(folder).items():
+    for name, paths in named_recordings(folder, listing.faults).items():
         for path in paths:
             identifier = name if len(paths) == 1 else name + path.suffix
             _add(listing, identifier, {path_field: path})
@@ -52,11 +57,11 @@ def scan_folder(folder: Path, path_field: str = "audio") -> Listing:
 
 
 def pair_folders(clean: Path, noisy: Path, name_of: Callable[[str], str] = str) -> Listing:
-    sides = {"noisy": named_recordings(noisy, name_of), "clean": named_recordings(clean, name_of)}
+    listing, folders = Listing(), {"noisy": noisy, "clean": clean}
+    sides = {side: named_recordings(folders[side], listing.faults, name_of) for side in folders}
     if not sides["noisy"].keys() & sides["clean"].keys():
         first = " and ".join(f"'{next(iter(sides[side]))}'" for side in ("clean", "noisy"))
         raise SecliError(f"{clean} and {noisy} have no name in common; their first are {first}")
-    listing = Listing()
     for name in sorted(sides["noisy"].keys() | sides["clean"].keys()):
         found = {side: named.get(name, []) for side, named in sides.items()}
         paths = _listed(found["noisy"] + found["clean"])

@@ -18,8 +18,10 @@ from secli.errors import SecliError
 from secli.executor import Executor, choose_executor, core_count
 from secli.manifest import Record
 
+_MOST_PLACES_SHOWN = 3
 
-class _StoppedError(Exception):
+
+class _Stopped(BaseException):
     """The run is ending, so a job under way gives up."""
 
 
@@ -40,7 +42,7 @@ class Batch:
         self._threads_per_job = -(-cores // self._at_once)
         self._stopping = False
         self._progress = Progress(plan.jobs)
-        self.tally = Tally(passed_over=plan.passed_over, failed=len(plan.faults))
+        self.tally = Tally(passed_over=plan.passed_over.copy(), failed=len(plan.faults))
 
     def run(
         self, cleaner: Cleaner, open_cleaner: Callable[[], Cleaner], cluster: str | None = None
@@ -80,22 +82,35 @@ class Batch:
                     raise SecliError(f"{outcome.message}; make room, then add --resume")
                 if late_progress:
                     self._progress.advance(job, outcome.seconds, outcome.seconds)
-                self.tally.count(outcome.state, outcome.seconds, outcome.clipped, job.source)
-                if outcome.state == "failed":
-                    say(outcome.message)
-                elif outcome.state != "passed over":
-                    yield from plan.records(job)
+                self.tally.count(outcome, job.source)
+                for remark in _remarks(job, outcome):
+                    say(remark)
+                if outcome.state in ("enhanced", "done before"):
+                    places = [round(spot.seconds, 2) for spot in outcome.damage]
+                    yield from plan.records(job, {"damaged": places} if places else {})
 
     def _attempt(self, cleaner: Cleaner, job: Job) -> Outcome:
         def on_block(recording: Recording, seconds: float) -> None:
             if self._stopping:
-                raise _StoppedError
+                raise _Stopped
             self._progress.advance(job, recording.seconds, seconds)
 
         try:
             return self._outputs.attempt(job, cleaner, on_block, self._threads_per_job)
         finally:
             self._progress.finish(job)
+
+
+def _remarks(job: Job, outcome: Outcome) -> Iterator[str]:
+    if outcome.state == "failed":
+        yield outcome.message
+    if outcome.damage:
+        places = ", ".join(map(str, outcome.damage[:_MOST_PLACES_SHOWN]))
+        more = len(outcome.damage) - _MOST_PLACES_SHOWN
+        others = f" and at {more:,} more places" if more > 0 else ""
+        yield f"{job.source}: damaged {places}{others}; the rest is cleaned"
+    if outcome.left_out:
+        yield f"{job.source}: left out {', '.join(outcome.left_out)}, which the output cannot hold"
 
 
 def _crashed(job: Job) -> Outcome:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from secli.audio.framing import Samples
+from secli.audio.outcome import Rewritten
 from secli.audio.recording import Recording
 from secli.audio.rewriting import rewrite
 from secli.enhance.enhancer import Enhancer
@@ -38,11 +39,8 @@ class Cleaner:
 
     def clean(
         self, job: Job, target: Path, format: str | None, on_block: OnBlock, threads: int = 1
-    ) -> int:
-        """Returns the number of samples that were clipped.
-
-        With `threads` to spare, channels are cleaned side by side, as this one reads and writes.
-        """
+    ) -> Rewritten:
+        """With `threads` to spare, channels are cleaned side by side, as this one does the I/O."""
 
         def process(recording: Recording) -> Generator[Samples]:
             with closing(self._cleaned(job, recording, threads)) as blocks:

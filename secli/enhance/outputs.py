@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 from secli.atomic import replacing
-from secli.audio.recording import NoSoundError, Recording
+from secli.audio.recording import Damage, NoSoundError
 from secli.enhance.cleaner import Cleaner, OnBlock
-from secli.enhance.ledger import Ledger, digest
+from secli.enhance.ledger import Entry, Ledger, digest
 from secli.enhance.plan import Job
 from secli.errors import SecliError, describe
+from secli.privacy import Access
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -24,6 +25,8 @@ class Outcome:
     message: str = ""
     seconds: float = 0.0
     clipped: int = 0
+    damage: tuple[Damage, ...] = ()
+    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,34 +57,40 @@ class Outputs:
                 return Outcome("failed", describe(error))
             message = f"{job.source}: cannot write {self.target(job)}: {error.strerror}"
             return Outcome("disk full" if error.errno in _DISK_FULL else "failed", message)
+        except ModuleNotFoundError:  # every other file would lack it too
+            raise
+        except Exception as error:
+            return Outcome("failed", f"{job.source}: {describe(error)}")
 
     def _do(self, job: Job, cleaner: Cleaner, on_block: OnBlock, threads: int) -> Outcome:
         target = self.target(job)
         recipe = digest(cleaner.recipe(job), self.format)
         if job.replaces:
-            made_by = self._ledger.recipe_of(job.name)
-            if self.resume and made_by == recipe:
-                return Outcome("done before")
-            if made_by is None:
+            entry = self._ledger.entry_of(job.name)
+            if self.resume and entry and entry.recipe == recipe:
+                return Outcome("done before", damage=entry.damage)
+            if entry is None:
                 self._check_may_replace(job, target)
-        seconds = 0.0
-
-        def counting(recording: Recording, block_seconds: float) -> None:
-            nonlocal seconds
-            seconds += block_seconds
-            on_block(recording, block_seconds)
-
-        with replacing(Path(target)) as partial:
-            clipped = cleaner.clean(job, partial, self.format, counting, threads)
+        access = Access.of([job.source])
+        if job.found_in_folder:
+            _mirror_folder(
+                os.path.dirname(job.source), os.path.dirname(target), job.name.count(os.sep)
+            )
+        with replacing(Path(target), made_from=access) as partial:
+            result = cleaner.clean(job, partial, self.format, on_block, threads)
             # On a disk that ignores case, two names can turn out to be one.
             if not job.replaces and os.path.lexists(target) and not self._just_made(job, recipe):
                 raise SecliError(f"{job.source}: {target} appeared during the run, and is kept")
-            self._ledger.add(job.name, _as_private_as(job.source, partial), recipe)
-        return Outcome("enhanced", seconds=seconds, clipped=clipped)
+            entry = Entry(recipe, tuple(result.damage))
+            self._ledger.add(job.name, partial.stat(), entry, access)
+        return Outcome(
+            "enhanced", "", result.seconds, result.clipped, entry.damage, tuple(result.left_out)
+        )
 
     def _just_made(self, job: Job, recipe: str) -> bool:
-        """A cluster does a job again if its worker died, even with the output written."""
-        return Ledger(self.folder).recipe_of(job.name) == recipe
+        """By another run, or by a cluster's worker that died with the output written."""
+        entry = Ledger(self.folder).entry_of(job.name)
+        return entry is not None and entry.recipe == recipe
 
     def _check_may_replace(self, job: Job, target: str) -> None:
         foreign = f"{job.source}: {target} was not made by secli, or has changed since"
@@ -91,11 +100,13 @@ class Outputs:
             raise SecliError(f"{foreign}; add --overwrite to replace it")
 
 
-def _as_private_as(source: str, output: Path) -> os.stat_result:
-    """Let nobody read the output who may not read the input, and return the output's status."""
-    status = output.stat()
-    mode = status.st_mode & (os.stat(source).st_mode | 0o700)
-    if mode != status.st_mode:
-        with suppress(OSError):  # some disks have no permissions
-            output.chmod(mode)
-    return status
+def _mirror_folder(source: str, folder: str, depth: int) -> None:
+    """Make `folder`, and `depth` of those above it, no more open than their inputs' folders."""
+    if os.path.isdir(folder):
+        return
+    if depth:
+        _mirror_folder(os.path.dirname(source), os.path.dirname(folder), depth - 1)
+    else:
+        os.makedirs(os.path.dirname(folder), exist_ok=True)
+    with suppress(FileExistsError):
+        Access.of([source]).create_folder(Path(folder))

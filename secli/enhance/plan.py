@@ -13,6 +13,7 @@ from secli.audio.formats import FORMATS
 from secli.errors import SecliError, describe, unknown_name
 from secli.manifest import Record, is_stored, read_records, source_name
 
+HIDDEN = "hidden"
 _MANIFEST_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SOURCE_FIELDS = ("noisy", "audio", "video")
 
@@ -38,17 +39,19 @@ class Plan:
     format: str | None
     jobs: list[Job] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    passed_over: int = 0
+    passed_over: Counter[str] = field(default_factory=Counter)
+    """The files in folders that are not taken, by suffix or as `HIDDEN`."""
     among_inputs: bool = False
     """Whether the output folder is inside an input folder."""
 
     def target(self, job: Job) -> str:
         return os.path.join(self.folder, job.name)
 
-    def records(self, job: Job) -> list[Record]:
+    def records(self, job: Job, findings: Record) -> list[Record]:
         given = job.records or ({"noisy": _absolute(job.source)},)
         return [
-            {"id": job.id or job.name, **record, "enhanced": self.target(job)} for record in given
+            {"id": job.id or job.name, **record, "enhanced": self.target(job), **findings}
+            for record in given
         ]
 
 
@@ -123,13 +126,15 @@ def _jobs_of(source: str, plan: Plan) -> Iterator[Job]:
 
 def _jobs_in_folder(folder: str, plan: Plan) -> Iterator[Job]:
     plan.among_inputs |= Path(plan.folder).resolve().is_relative_to(Path(folder).resolve())
-    for found in walk(folder, leave_out=plan.folder):
+    for found in walk(folder, leave_out=plan.folder, with_hidden=True):
         if isinstance(found, OSError):
             plan.faults.append(describe(found))
+        elif (name := os.path.basename(found)).startswith("."):
+            plan.passed_over[HIDDEN] += not name.startswith(".secli-")
         elif has_audio_suffix(found):
             yield Job(os.path.join(folder, found), found, found_in_folder=True)
         else:
-            plan.passed_over += 1
+            plan.passed_over[os.path.splitext(name)[1].lower() or "without a suffix"] += 1
 
 
 def _jobs_in_manifest(manifest: str, plan: Plan) -> Iterator[Job]:

@@ -4,18 +4,24 @@ import os
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from secli.console import progress
-from secli.enhance.plan import Job
+from secli.enhance.outputs import Outcome
+from secli.enhance.plan import HIDDEN, Job
+
+_MOST_KINDS_SHOWN = 6
 
 
 @dataclass
 class Tally:
     enhanced: int = 0
     done_before: int = 0
-    passed_over: int = 0
+    damaged: int = 0
+    passed_over: Counter[str] = field(default_factory=Counter)
+    """By suffix, or by another reason."""
     failed: int = 0
     seconds: float = 0.0
     clipped_samples: int = 0
@@ -23,21 +29,28 @@ class Tally:
     first_clipped: str = ""
     began: float = field(default_factory=time.monotonic)
 
-    def count(self, state: str, seconds: float, clipped: int, source: str) -> None:
-        counter = state.replace(" ", "_")
-        setattr(self, counter, getattr(self, counter) + 1)
-        self.seconds += seconds
-        if clipped:
-            self.clipped_samples += clipped
+    def count(self, outcome: Outcome, source: str) -> None:
+        if outcome.state == "passed over":
+            self.passed_over["without sound"] += 1
+        else:
+            counter = outcome.state.replace(" ", "_")
+            setattr(self, counter, getattr(self, counter) + 1)
+        self.seconds += outcome.seconds
+        self.damaged += bool(outcome.damage)
+        if outcome.clipped:
+            self.clipped_samples += outcome.clipped
             self.clipped_files += 1
             self.first_clipped = self.first_clipped or source
 
     def lines(self) -> list[str]:
         took = time.monotonic() - self.began
         timing = f" ({_duration(self.seconds)} of audio in {_duration(took)})"
+        kinds = Counter({kind: n for kind, n in self.passed_over.items() if kind != HIDDEN})
         others = {
             "done before": self.done_before,
-            "not audio": self.passed_over,
+            "of them damaged": self.damaged,
+            f"not audio ({_commonest(kinds)})": kinds.total(),
+            HIDDEN: self.passed_over[HIDDEN],
             "failed": self.failed,
         }
         parts = [f"{self.enhanced:,} enhanced{timing if self.enhanced else ''}"]
@@ -45,6 +58,12 @@ class Tally:
         more = f" and {self.clipped_files - 1:,} more" if self.clipped_files > 1 else ""
         clipping = f"clipped {self.clipped_samples:,} samples, from {self.first_clipped}{more}"
         return [clipping] * bool(self.clipped_samples) + [", ".join(parts)]
+
+
+def _commonest(kinds: Counter[str]) -> str:
+    shown = dict(kinds.most_common(_MOST_KINDS_SHOWN))
+    shown["of other kinds"] = kinds.total() - sum(shown.values())
+    return ", ".join(f"{count:,} {kind}" for kind, count in shown.items() if count)
 
 
 def _duration(seconds: float) -> str:

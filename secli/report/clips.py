@@ -17,6 +17,7 @@ from secli.errors import SecliError
 
 # One scale for every picture, so that they can be compared: dB of a full-scale sine.
 QUIETEST_DB, LOUDEST_DB = -100, -20
+_HIGHEST_RATE = 48_000
 _WINDOW_SECONDS, _HOP_SECONDS, _MOST_COLUMNS = 0.032, 0.006, 900
 
 
@@ -41,11 +42,21 @@ def make_clip(path: Path, seconds: float) -> Clip:
         if not length:
             raise SecliError("the recording is empty")
     samples = np.nan_to_num(np.concatenate(blocks)[:wanted]).clip(-1, 1)
+    samples, rate = _playable(samples, rate)
     sound, picture = io.BytesIO(), io.BytesIO()
     soundfile.write(sound, Quantiser(16).words(samples), rate, "PCM_16", format="FLAC")
     imsave(picture, _spectrogram(samples, rate), QUIETEST_DB, LOUDEST_DB, "magma", "webp")
     encoded = (b64encode(data.getvalue()).decode() for data in (sound, picture))
     return Clip(next(encoded), next(encoded), len(samples) / rate, rate / 2000, length > wanted)
+
+
+def _playable(samples: Samples, rate: int) -> tuple[Samples, int]:
+    """FLAC, WebP and browsers each have a highest rate or size."""
+    if rate <= _HIGHEST_RATE:
+        return samples, rate
+    from secli.data.decode import resampled
+
+    return resampled(samples, rate, _HIGHEST_RATE).clip(-1, 1), _HIGHEST_RATE
 
 
 def _spectrogram(samples: Samples, rate: int) -> Samples:

@@ -66,7 +66,8 @@ def write_page(
         scale=(QUIETEST_DB, LOUDEST_DB),
         everything=_table(overview(records, each=True)) if metrics else None,
     )
-    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+    heard = [source for card in cards for source in card["sources"]]
+    with replacing(path, made_from=heard) as partial, partial.open("w", encoding="utf-8") as file:
         file.writelines(page)
     return [fault for card in cards for fault in card["faults"]]
 
@@ -94,6 +95,7 @@ def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:
         "reasons": list(dict.fromkeys(map(str, reasons))),
         "faults": faults,
         "clips": clips,
+        "sources": [record[version] for version in clips],
     }
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from secli.audio.outcome import Rewritten
 from secli.audio.recording import Recording
 from secli.enhance.cleaner import Cleaner
 from secli.enhance.ledger import digest, file_stamp
@@ -30,7 +31,7 @@ class VideoCleaner(Cleaner):
         sight = Sight(Path(video), find_mouths(Path(video), rate), recording.channels)
         return replace(self.network, sight=sight)
 
-    def clean(self, job: Job, *args: Any, **options: Any) -> int:
+    def clean(self, job: Job, *args: Any, **options: Any) -> Rewritten:
         try:
             return super().clean(job, *args, **options)
         except SecliError as error:

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from secli.audio.tracks import open_container
+from secli.audio.containers import open_container
 from secli.errors import SecliError
 from secli.video import PICTURE_RATE
 
