@@ -12,18 +12,25 @@ from safetensors.numpy import save
 
 from secli.atomic import replacing
 from secli.errors import SecliError
+from secli.privacy import Access, Sources
 
 type Header = dict[str, Any]
 type Tensors = dict[str, NDArray[Any]]
 
-VERSIONS = {"model": 1, "checkpoint": 1}
+VERSIONS = {"model": 2, "checkpoint": 2}
 MAX_BYTES = 2**31
 
 
-def write_tensors(path: Path, kind: str, header: Header, tensors: Mapping[str, Any]) -> None:
+def write_tensors(
+    path: Path,
+    kind: str,
+    header: Header,
+    tensors: Mapping[str, Any],
+    made_from: Sources | Access = (),
+) -> None:
     text = json.dumps({"kind": kind, "version": VERSIONS[kind], **header}, separators=(",", ":"))
     arrays = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    with replacing(path) as partial:
+    with replacing(path, made_from) as partial:
         partial.write_bytes(save(arrays, {"secli": text}))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import soundfile
 from distributed import Client
+from speech_cases import save_pair
 
 SAMPLE = Path(__file__).parents[1] / "recipes" / "sample"
 SPACE = """
@@ -88,13 +89,14 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed(
     Path("pair.jsonl").write_text(
         secli("prepare-data", "pairs", SAMPLE / "clean", SAMPLE / "noisy").stdout
     )
+    save_pair(Path("held-out"), "a")
     search = (
         "search",
         "space.toml",
         "--pairs",
         "pair.jsonl",
         "--valid",
-        "pair.jsonl",
+        "held-out",
         "--candidates",
         2,
     )

@@ -27,7 +27,7 @@ TARGETS = [HOST, Target(HOST.triple, "generic", ""), *([NARROWER] if HOST.lanes 
 
 
 def compiled(function, bins, target=HOST):
-    layers, tensors = store_graph(trace(function, bins, {}))
+    layers, tensors = store_graph(trace(function, (bins, 2), {}))
     framing = Framing(2 * bins - 2, bins - 1)
     return CompiledNetwork(ModelFile({}, framing, layers, tensors, {}), target)
 
@@ -35,7 +35,7 @@ def compiled(function, bins, target=HOST):
 def run(network, spectrum, cut=0):
     stream, frames = network.start(), torch.view_as_complex(spectrum[0]).numpy()
     parts = [stream.push(frames[:cut]), stream.push(frames[cut:]), stream.finish()]
-    return np.concatenate(parts).view(np.float32).reshape(spectrum.shape)
+    return np.concatenate(parts).ravel().view(np.float32).reshape(spectrum.shape)
 
 
 def conv_layer(draw, bands, channels):
@@ -178,10 +178,10 @@ def test_compiles_for_aarch64():
 
 
 def test_frames_of_the_wrong_size_never_reach_native_code():
-    with pytest.raises(ValueError, match=r"must be \(frames, 9\)"):
+    with pytest.raises(ValueError, match=r"need 18 values"):
         compiled(torch.tanh, 9).start().push(np.zeros((4, 8), np.complex64))
 
 
 def test_an_operation_across_time_is_refused_by_the_tracer():
     with pytest.raises(NotImplementedError, match="cumsum"):
-        trace(lambda x: x.cumsum(1), 9, {})
+        trace(lambda x: x.cumsum(1), (9, 2), {})

@@ -1,4 +1,3 @@
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -6,11 +5,10 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from speech_cases import as_lines, noise, save, save_pair, speech
+from speech_cases import as_lines, noise, save, speech
 
-from secli.data.mixing import MIX_PRESETS, Mixer, MixSettings
+from secli.data.decode import decode_mono
 from secli.data.splits import _assign_splits
-from secli.data.store import Corpus, Store
 from secli.errors import SecliError
 
 BLIP = speech(0.05)
@@ -167,71 +165,50 @@ def test_given_rooms_are_used(mix, tmp_path):
     ] == [echo]
 
 
-def test_drying_weakens_only_the_late_echoes_of_the_target(sources, tmp_path):
-    def mixed(drying, delay):
-        room = save(tmp_path / f"{delay}.wav", (np.eye(1, 4_000) + np.eye(1, 4_000, delay))[0] / 2)
-        corpora = [Corpus([source]) for source in (sources / "speech", sources / "noise")]
-        settings = MixSettings(rooms=1, clean=1, drying=drying)
-        mixer = Mixer(settings, *corpora, Corpus([(Path(room),)]))
-        return mixer.mix(np.random.default_rng(0), 16_000)
-
-    early, late, kept = mixed(400, 400), mixed(400, 3_200), mixed(0, 3_200)
-    np.testing.assert_allclose(early.clean, early.noisy, atol=1e-6)
-    np.testing.assert_array_equal(late.noisy, kept.clean)
-    np.testing.assert_allclose(late.clean + np.roll(late.clean, 3_200), late.noisy, atol=1e-3)
-
-
-def share_below(hertz, samples):
-    """In dB against the rest, for one second of audio."""
-    power = np.abs(np.fft.rfft(samples)) ** 2
-    return 10 * np.log10(power[:hertz].sum() / power[hertz:].sum())
-
-
-@pytest.mark.parametrize(("given_db", "wanted_db"), [(0, -20), (-30, -30)])
-def test_the_target_keeps_only_a_faint_rumble(sources, tmp_path, given_db, wanted_db):
-    deep, voice = np.sin(2 * np.pi * np.outer([20, 200], np.arange(16_000) / 16_000)) / 4
-    recording = save(tmp_path / "a.wav", voice + deep * 10 ** (given_db / 20))
-    corpora = Corpus([(Path(recording),)]), Corpus([sources / "noise"])
-    mixer = Mixer(MixSettings(clean=1, kept_rumble_db=-20), *corpora)
-    noisy, clean, _ = mixer.mix(np.random.default_rng(0), 16_000)
-    assert share_below(50, noisy) == pytest.approx(given_db, abs=0.1)
-    assert share_below(50, clean) == pytest.approx(wanted_db, abs=0.1)
-    assert share_below(50, noisy - clean) > 40 or given_db == wanted_db
-
-
-@given(st.integers(0, 10**6))
-def test_rumble_deepens_the_noise(sources, seed):
-    def depth(rumble):
-        corpora = (Corpus([sources / kind]) for kind in ("speech", "noise"))
-        mixer = Mixer(MixSettings(rumble=rumble), *corpora)
-        return share_below(200, mixer.noises(np.random.default_rng(seed), 16_000))
-
-    assert depth(1) > depth(0)
-
-
-@given(st.sampled_from(list(MIX_PRESETS)), st.integers(0, 10**6), st.integers(800, 20_000))
-def test_every_mixture_is_finite_and_of_its_length(sources, preset, seed, length):
-    corpora = (Corpus([sources / kind]) for kind in ("speech", "noise"))
-    mixture = Mixer(MixSettings(**MIX_PRESETS[preset]), *corpora).mix(
-        np.random.default_rng(seed), length
-    )
-    for samples in mixture[:2]:
-        assert (samples.shape, samples.dtype) == ((length,), np.float32)
-        assert np.isfinite(samples).all()
-
-
-def test_a_store_decodes_once_notices_changes_and_travels_light(tmp_path, monkeypatch):
-    path = Path(save_pair(tmp_path, "a", 2)["clean"])
-    assert Store([path]).read(0, 5, 99) == pytest.approx(speech(2)[5:104], abs=1e-3)
-    save(path, noise(3))
-    assert Store([path]).lengths == [48_000]
-    monkeypatch.setattr("secli.data.store.decode_mono", None)
-    store = Store([path])
-    samples, sent = store.read(0, 0, 10), pickle.dumps(store)
-    assert len(sent) < 5000 and (pickle.loads(sent).read(0, 0, 10) == samples).all()
-
-
 def test_mix_reads_speech_from_a_pipe(secli, sources, tmp_path):
     listed = as_lines(secli("prepare-data", "scan", sources / "speech").records)
     options = ["--speech", "-", "--noise", sources / "noise", "--count", 1, "-o", tmp_path]
     assert secli("prepare-data", "mix", *options, stdin=listed).records[0]["seconds"] == 10
+
+
+def test_the_tally_counts_recordings_and_speakers_and_says_when_they_are_too_few(
+    secli, mix, sources, tmp_path
+):
+    assert mix("-o", tmp_path / "a", "--count", 40, "--seconds", 0.1).stderr == (
+        "40 mixtures from 8 recordings of 4 speakers, and 8 noise recordings\n"
+    )
+    one = ["--speech", tree(tmp_path / "one", "a.wav"), "--noise", sources / "noise"]
+    said = secli("prepare-data", "mix", *one, "--count", 5, "--seconds", 1, "-o", tmp_path).stderr
+    assert "from 1 recording of 1 speaker" in said and "too few" in said
+
+
+@pytest.mark.parametrize("own_rate", [16_000, 48_000])
+def test_a_full_band_mixture_has_noise_only_as_high_as_its_speech(secli, tmp_path, own_rate):
+    save(tmp_path / "speech" / "a.wav", noise(1, 1, own_rate), own_rate)
+    save(tmp_path / "noise" / "a.wav", noise(1, 2, 48_000), 48_000)
+    options = ["--speech", tmp_path / "speech", "--noise", tmp_path / "noise", "--snr", 0, 0]
+    options += ["--rate", 48_000, "--count", 1, "--seconds", 1, "-o", tmp_path]
+    (record,) = secli("prepare-data", "mix", *options).records
+    (noisy, rate), (clean, _) = (soundfile.read(record[side]) for side in ("noisy", "clean"))
+    assert (rate, len(noisy)) == (48_000, 48_000)
+    assert np.std(noisy - clean) == pytest.approx(np.std(clean), rel=0.01)
+    for samples in (clean, noisy - clean):
+        power = np.abs(np.fft.rfft(samples)) ** 2
+        share = power[12_000:].sum() / power.sum()
+        assert share == pytest.approx(0.5, abs=0.03) if own_rate == 48_000 else share < 1e-4
+
+
+def test_channels_of_opposite_polarity_do_not_cancel(secli, tmp_path):
+    # The noise is in phase and the louder, so only the clean recording shows the polarity.
+    voice, hiss = speech(2), 5 * noise(2)
+    records = [
+        {
+            "clean": save(tmp_path / f"{sign}/c.wav", np.c_[voice, sign * voice], subtype="FLOAT"),
+            "noisy": save(tmp_path / f"{sign}/n.wav", np.c_[voice + hiss, sign * voice + hiss / 2]),
+        }
+        for sign in (1, -1)
+    ]
+    scores = secli("score", "-", "--metrics", "si_snr", "-j", 1, stdin=as_lines(records)).records
+    expected = [20 * np.log10(voice.std() / (share * hiss.std())) for share in (0.75, 0.25)]
+    assert [x["si_snr"] for x in scores] == pytest.approx(expected, abs=0.3)
+    np.testing.assert_allclose(decode_mono(records[1]["clean"]), voice, atol=1e-6)

@@ -28,7 +28,11 @@ def space(secli, tmp_path_factory):
     for number in range(2):
         write_talk(root / f"{number}.mkv", number, pictures=8)
     (root / "talks.jsonl").write_text(secli("prepare-data", "videos", root).stdout)
-    mixed = secli("prepare-data", "mix-videos", root / "talks.jsonl", "--count", 1, "-o", root)
+    (root / "held-out").mkdir()
+    for number in (2, 3):
+        write_talk(root / "held-out" / f"{number}.mkv", number, pictures=8)
+    held_out = secli("prepare-data", "videos", root / "held-out").stdout
+    mixed = secli("prepare-data", "mix-videos", "-", "--count", 1, "-o", root, stdin=held_out)
     (root / "valid.jsonl").write_text(mixed.stdout)
     (root / "space.toml").write_text(SPACE)
     return root / "space.toml"

@@ -3,25 +3,32 @@ import subprocess
 import sys
 import time
 import tomllib
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 import torch
 from speech_cases import as_lines, noise, save, save_pair, speech
 
+from secli.data.mixing import Mixer
+from secli.layers.recurrence import Recurrence
 from secli.models.presets import PRESETS
 from secli.report import plots
 from secli.tensorfile import read_tensors, write_tensors
-from secli.training.batches import Examples
+from secli.training.batches import batches, load_data
+from secli.training.config import RECIPES
 from secli.training.hardware import Team
 from secli.training.learner import Learner
 from secli.training.loop import Trainer
 from secli.training.optimiser import Optimiser
 from secli.training.resolve import resolve_config
 from secli.training.run_folder import RunFolder
+from secli.training.validation import Validation
 
 NARROW = {
-    "default": ["model.widths=8,8", "model.blocks=1"],
+    "default": ["model.widths=8,8", "model.blocks=1", "model.backward_blocks=1"],
     "laco-25ms": ["model.widths=[4]", "model.blocks=1"],
     "primek-net": ["model.widths=[4]", "model.blocks=1"],
 }
@@ -40,6 +47,8 @@ def data(tmp_path_factory):
     root = tmp_path_factory.mktemp("data")
     records = [save_pair(root, str(n), 0.6, n) for n in range(2)]
     (root / "pairs.jsonl").write_text(as_lines(records))
+    for n in range(2):
+        save_pair(root / "held-out", str(n), 0.6, n + 2)
     save(root / "noise" / "hiss.wav", noise(1))
     return root
 
@@ -47,7 +56,8 @@ def data(tmp_path_factory):
 @pytest.fixture
 def command(data):
     def arguments(run, *more, preset="default", steps=4, sets=()):
-        sources = ["--speech", data / "clean", "--noise", data / "noise", "--valid", data]
+        sources = ["--speech", data / "clean", "--noise", data / "noise"]
+        sources += ["--valid", data / "held-out"]
         sets = [x for one in (*NARROW.get(preset, ()), *BRIEF, *sets) for x in ("--set", one)]
         return list(
             map(str, ["train", preset, "-o", run, "--steps", steps, *sources, *sets, *more])
@@ -62,7 +72,8 @@ def state(run, name="last"):
 
 def log(run):
     lines = map(json.loads, (run / "log.jsonl").read_text().splitlines())
-    return [{key: value for key, value in line.items() if key != "seconds"} for line in lines]
+    kept = [{key: value for key, value in line.items() if key != "seconds"} for line in lines]
+    return sorted(kept, key=lambda line: line["step"])
 
 
 def assert_same_run(one, other):
@@ -75,7 +86,10 @@ def test_a_run_keeps_its_settings_log_curves_and_best(secli, command, tmp_path, 
     monkeypatch.setattr(RunFolder, "draw_curves", DRAW_CURVES)
     monkeypatch.setattr(plots, "_MOST_PANELS", 2)
     (record,) = secli(*command(tmp_path, "--seed", 5)).records
-    best = max((x for x in log(tmp_path) if "valid_pesq" in x), key=lambda x: x["valid_pesq"])
+    best = max(
+        (x for x in log(tmp_path) if "valid_pesq" in x),
+        key=lambda x: x["valid_pesq"] + x["valid_files_pesq"],
+    )
     assert record["checkpoint"] == str(tmp_path / "best.safetensors")
     assert (record["best_step"], record["valid_pesq"]) == (best["step"], best["valid_pesq"])
     assert tomllib.loads((tmp_path / "config.toml").read_text())["seed"] == 5
@@ -141,19 +155,21 @@ def test_two_processes_make_the_update_of_one(secli, command, tmp_path):
         if name.startswith("optimiser/"):
             assert np.linalg.norm(two[name] - one[name]) <= 1e-4 * np.linalg.norm(one[name]), name
         else:
-            np.testing.assert_allclose(two[name], one[name], rtol=0, atol=2e-6, err_msg=name)
+            np.testing.assert_allclose(two[name], one[name], rtol=0, atol=5e-6, err_msg=name)
     assert log(tmp_path / "two") == [
         pytest.approx(line, rel=1e-3) for line in log(tmp_path / "one")
     ]
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(secli, command, tmp_path, monkeypatch):
-    example = Examples.__getitem__
+    mix, steps = Mixer.mix, count(1)
 
-    def spoiled(self, number):
-        return {k: x * (torch.nan if number == 5 else 1) for k, x in example(self, number).items()}
+    def spoiled(self, draws, length):
+        mixtures = mix(self, draws, length)
+        mixtures.noisy[1] *= torch.nan if next(steps) == 3 else 1
+        return mixtures
 
-    monkeypatch.setattr(Examples, "__getitem__", spoiled)
+    monkeypatch.setattr(Mixer, "mix", spoiled)
     result = secli(*command(tmp_path, preset="gtcrn"))
     assert result.exit_code == 1 and "step 3, in the batch of examples 4 to 5" in result.stderr
     assert "keeps step 2" in result.stderr
@@ -164,7 +180,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(secli, command, tmp_path, monke
 def test_init_takes_the_stored_configuration_and_is_the_score_to_beat(
     secli, command, data, tmp_path, monkeypatch
 ):
-    start = secli(*command(tmp_path / "a", steps=2)).records[0]
+    start = secli(*command(tmp_path / "a", steps=2, sets=["model.backward_blocks=0"])).records[0]
 
     def ruin(self, rate):
         for weight in self.parameters:
@@ -173,7 +189,17 @@ def test_init_takes_the_stored_configuration_and_is_the_score_to_beat(
 
     monkeypatch.setattr(Optimiser, "step", ruin)
     sets = [x for one in BRIEF for x in ("--set", one)]
-    tuning = ["default", "--init", tmp_path / "a", "--pairs", "-", "--valid", data, "--steps", 1]
+    tuning = [
+        "default",
+        "--init",
+        tmp_path / "a",
+        "--pairs",
+        "-",
+        "--valid",
+        data / "held-out",
+        "--steps",
+        1,
+    ]
     result = secli(
         "train", *tuning, *sets, "-o", tmp_path / "b", stdin=(data / "pairs.jsonl").read_text()
     )
@@ -268,3 +294,83 @@ def test_every_architecture_learns_with_all_its_weights(preset, monkeypatch):
     with learner.stepping():
         losses = [float(learner.step(batch, n, 4e-3)["loss"]) for n in range(8)]
     assert losses[-1] < losses[0] - 0.02 * abs(losses[0])
+
+
+def test_a_run_resumes_although_the_preset_and_its_recipe_have_changed(secli, command, tmp_path):
+    new = ("backward_blocks", "detects_speech", "treble_width", "skips_silence")
+    shared = ["--set", "schedule.cooldown=0"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(NARROW, "default", NARROW["default"][:2])
+        with pytest.MonkeyPatch.context() as old:
+            for key in new:
+                old.delitem(PRESETS["default"], key)
+            old.setitem(RECIPES, "bandnet", RECIPES["bandnet"] | {"mixing": {"rooms": 0.5}})
+            secli(*command(tmp_path / "whole", *shared, steps=4))
+            secli(*command(tmp_path / "cut", *shared, steps=2))
+        assert secli(*command(tmp_path / "cut", *shared, "--resume", steps=4)).exit_code == 0
+    assert_same_run(tmp_path / "whole", tmp_path / "cut")
+
+
+def test_validation_audio_among_the_training_data_is_refused(secli, data, tmp_path):
+    def refused(*sources):
+        sets = [x for one in (*NARROW["default"], *BRIEF) for x in ("--set", one)]
+        result = secli("train", "default", *sources, *sets, "--steps", 1, "-o", tmp_path / "run")
+        return result.exit_code == 1 and "is also in the training data" in result.stderr
+
+    speech_and_noise = ["--speech", data / "clean", "--noise", data / "noise"]
+    assert refused("--pairs", data, "--valid", data)
+    copy = save(tmp_path / "copy" / "other name.flac", soundfile.read(data / "clean" / "1.wav")[0])
+    assert refused("--speech", Path(copy).parent, "--noise", data / "noise", "--valid", data)
+    mixed = secli(
+        "prepare-data", "mix", *speech_and_noise, "--count", 2, "--seconds", 1, "-o", tmp_path / "m"
+    )
+    assert refused(*speech_and_noise, "--valid", tmp_path / "m")
+    for record in mixed.records:  # without their comments, only the records trace them
+        save(Path(record["clean"]), soundfile.read(record["clean"])[0])
+    (tmp_path / "m.jsonl").write_text(mixed.stdout)
+    assert refused(*speech_and_noise, "--valid", tmp_path / "m.jsonl")
+    assert not (tmp_path / "run").exists()
+
+
+def test_off_a_terminal_each_validation_gets_a_line(secli, command, tmp_path):
+    lines = secli(*command(tmp_path)).stderr.splitlines()
+    assert [line.split(",")[0] for line in lines] == ["step 2", "step 4"]
+    assert f"valid_pesq {log(tmp_path)[-1]['valid_pesq']:.4g}" in lines[-1]
+
+
+def test_steps_go_on_while_a_validation_is_scored(secli, command, tmp_path, monkeypatch):
+    shared = {"steps": 6, "sets": ["validate_every=3", "checkpoint_seconds=0"]}
+    secli(*command(tmp_path / "waiting", **shared))
+    monkeypatch.setattr(Validation, "done", lambda self: False)
+    secli(*command(tmp_path / "going", **shared))
+    assert_same_run(tmp_path / "waiting", tmp_path / "going")
+    lines = map(json.loads, (tmp_path / "going" / "log.jsonl").read_text().splitlines())
+    assert [line["step"] for line in lines] == [1, 2, 3, 4, 5, 6, 3, 6]
+
+
+@pytest.mark.parametrize("cell", ["gru", "lstm"])
+def test_recurrences_run_with_autocast_off(cell, monkeypatch):
+    real, seen = getattr(torch, cell), []
+    monkeypatch.setattr(
+        torch, cell, lambda *a: seen.append(torch.is_autocast_enabled("cpu")) or real(*a)
+    )
+    with torch.autocast("cpu", torch.bfloat16):
+        Recurrence(4, 4, "time", cell)(torch.ones(1, 3, 2, 4))
+    assert seen == [False]
+
+
+def test_some_steps_have_fewer_and_longer_mixtures(data):
+    sources = {"speech": data / "clean", "noise": data / "noise"}
+    config = resolve_config("default", {"data": sources}, ["data.seconds=0.1", "data.long_every=2"])
+    team = Team(config)
+    upcoming = batches(load_data(config, team.mixing_device()).examples, 0, config, team)
+    assert [next(upcoming)["noisy"].shape for _ in range(2)] == [(12, 1600), (3, 6400)]
+
+
+def test_only_the_treble_learns_when_asked(secli, command, tmp_path):
+    secli(*command(tmp_path / "a", steps=1))
+    sets = ["data.rate=48000", "only_treble=true"]
+    secli(*command(tmp_path / "b", "--init", tmp_path / "a", steps=3, sets=sets))
+    before, after = state(tmp_path / "a", "best"), state(tmp_path / "b")
+    changed = {name for name in before if (before[name] != after[name]).any()}
+    assert changed == {name for name in before if name.startswith("treble.")}

@@ -127,14 +127,26 @@ def test_an_example_has_the_mouths_of_its_own_sound(talks, speed):
 
 
 def test_training_learns_to_follow_the_lips(secli, tmp_path, talks):
-    records = secli("prepare-data", "mix-videos", talks, "--snr", 0, 0, "-o", tmp_path).records
-    valid = manifest(tmp_path / "valid.jsonl", records)
+    def mixed(videos, name):
+        options = ["--snr", 0, 0, "-o", tmp_path / name]
+        return secli("prepare-data", "mix-videos", videos, *options).records
+
+    (tmp_path / "unseen").mkdir()
+    for number in (20, 21, 22):
+        write_talk(tmp_path / "unseen" / f"{number}.mkv", number)
+    unseen = secli("prepare-data", "videos", tmp_path / "unseen").records
+    records = mixed(talks, "seen")
+    pairs = manifest(tmp_path / "pairs.jsonl", records)
+    valid = manifest(tmp_path / "valid.jsonl", mixed(manifest(tmp_path / "u.jsonl", unseen), "v"))
     command = ["train", "av-grid", "--valid", valid, *as_sets("model", TINY)]
     command += [*as_sets("data", {"seconds": 0.8, "batch": 4}), "--set", "optimiser.rate=1e-2"]
     result = secli(*command, "--speech", talks, "--steps", 60, "-o", tmp_path / "run")
     assert result.exit_code == 0, result.stderr
     assert result.records[0]["valid_si_snr"] > 2
-    assert secli(*command, "--pairs", valid, "--steps", 1, "-o", tmp_path / "fixed").exit_code == 0
+    assert secli(*command, "--pairs", pairs, "--steps", 1, "-o", tmp_path / "fixed").exit_code == 0
+
+    leaking = secli(*command, "--valid", pairs, "--speech", talks, "-o", tmp_path / "leaking")
+    assert "is also in the training data" in leaking.stderr
 
     blind = manifest(tmp_path / "blind.jsonl", [record | {"video": None} for record in records])
     assert "'video'" in secli(*command, "--pairs", blind, "-o", tmp_path / "blind").stderr

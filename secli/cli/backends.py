@@ -27,19 +27,31 @@ def is_onnx(model: str | Path) -> bool:
     return Path(model).suffix.lower() == ".onnx"
 
 
-def open_network(model: str | Path, scheme: str | None = None, chunk_frames: int = 1) -> Network:
-    """`model` is a shipped model's name or a file. Only the paper's schemes use `chunk_frames`."""
+def open_network(
+    model: str | Path, scheme: str | None = None, chunk_frames: int = 1, live: bool = True
+) -> Network:
+    """`model` is a shipped model's name or a file. Only the paper's schemes use `chunk_frames`.
+
+    Unless `live`, a model that has a form for files runs in that form.
+    """
     if is_onnx(model):
         if scheme in PAPER_SCHEMES:
             raise SecliError(f"{model}: the paper's scheme needs a .secli file")
         from secli.enhance.onnx_network import OnnxNetwork
 
         return OnnxNetwork(Path(model).read_bytes(), str(model))
-    from secli.engine.model_file import read_model
+    from secli.engine.model_file import BACKWARD, read_model
     from secli.weights import find_model
 
-    backend = "pytorch" if scheme in PAPER_SCHEMES else "engine"
-    return network_of(read_model(find_model(model)), backend, scheme, chunk_frames)
+    stored, backend = (
+        read_model(find_model(model)),
+        "pytorch" if scheme in PAPER_SCHEMES else "engine",
+    )
+    if backend == "engine" and not live and BACKWARD in stored.parts:
+        from secli.engine.runtime import FileNetwork
+
+        return FileNetwork(stored)
+    return network_of(stored, backend, scheme, chunk_frames)
 
 
 def network_of(

@@ -49,6 +49,9 @@ limit_option = click.option(
 @click.option("-o", "--output", required=True, metavar="PATH", help="A folder, or one file.")
 @model_option
 @click.option("--video", metavar="FILE", help="The talker's pictures, for an audio-visual model.")
+@click.option(
+    "--live", is_flag=True, help="Use nothing that comes later, exactly as `stream` does."
+)
 @limit_option
 @click.option(
     "--format",
@@ -69,6 +72,7 @@ def enhance(
     output: str,
     model: str,
     video: str | None,
+    live: bool,
     limit_db: float | None,
     format: str | None,
     jobs: int | None,
@@ -95,7 +99,7 @@ def enhance(
     allocator.keep_audio_blocks()
     batch = Batch(make_plan(inputs, output, format, shard, video), overwrite, resume, jobs)
     located = model if model in shipped_models() or not cluster else Path(model).absolute()
-    open_cleaner = partial(_open_cleaner, located, scheme, chunk_frames, limit_db)
+    open_cleaner = partial(_open_cleaner, located, scheme, chunk_frames, live, limit_db)
     cleaner = open_cleaner()
     if video is not None and not getattr(cleaner.network, "needs_video", False):
         raise click.UsageError(f"--video needs an audio-visual model, and {model} is not one")
@@ -107,11 +111,11 @@ def enhance(
 
 
 def _open_cleaner(
-    model: str | Path, scheme: str, chunk_frames: int, limit_db: float | None
+    model: str | Path, scheme: str, chunk_frames: int, live: bool, limit_db: float | None
 ) -> Cleaner:
     from secli.enhance.cleaner import Cleaner
 
-    network = open_network(model, scheme, chunk_frames)
+    network = open_network(model, scheme, chunk_frames, live)
     if getattr(network, "needs_video", False):
         from secli.video.cleaner import VideoCleaner
 

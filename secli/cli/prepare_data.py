@@ -82,9 +82,12 @@ def split(part: str, sources: list[Path], by: str) -> None:
 @click.option("--noise", type=PATH, multiple=True, required=True, help="A folder or manifest.")
 @click.option("--rooms", type=PATH, multiple=True, help="Room responses.  [default: synthetic]")
 @click.option("-o", "--output", type=PATH, required=True, help="Gets noisy/ and clean/.")
-@click.option("--preset", default="plain", help="plain, halo (the paper's protocol) or wide.")
+@click.option(
+    "--preset", default="plain", help="plain, halo (the paper's protocol), wide or world."
+)
 @click.option("--count", type=click.IntRange(min=1), default=100, help="How many mixtures.")
 @click.option("--seconds", type=click.FloatRange(0.05, 600), default=10, help="The length of each.")
+@click.option("--rate", type=click.IntRange(8_000, 48_000), default=16_000, help="In hertz.")
 @click.option("--snr", "snr_db", type=(float, float), metavar="LOW HIGH", help="In dB.")
 @click.option("--level", "level_db", type=(float, float), metavar="LOW HIGH", help="RMS, in dBFS.")
 @click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change a mixing setting.")

@@ -121,7 +121,7 @@ def mix_videos(
     manifest: Path, output: Path, noise: list[Path], snr: tuple[float, float], **given: Any
 ) -> None:
     """Mix each video's sound with noise, or with another video's."""
-    from secli.data.mixing import MixSettings
+    from secli.data.mix_settings import MixSettings
     from secli.data.talkers import TalkerMixer, VideoSettings
     from secli.data.video_mixtures import write_mixtures
 

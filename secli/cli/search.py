@@ -61,6 +61,7 @@ def search(
         raise click.UsageError("--resume and --overwrite exclude each other")
     if given["parameters"] and given["rtf"]:
         raise click.UsageError("--parameters and --rtf exclude each other")
+    from secli.search.folder import SearchFolder
     from secli.search.run import SearchRun, resolve_search
     from secli.training.piped import data_options
 
@@ -69,5 +70,6 @@ def search(
         if budget := given.pop(measure):
             given |= {"measure": measure, "budget": budget}
     options = {name: value for name, value in given.items() if value is not None}
-    config, settings = resolve_search(source, {"data": data, "search": options}, sets)
+    resumed = SearchFolder(output).stored_settings() if resume else None
+    config, settings = resolve_search(source, {"data": data, "search": options}, sets, resumed)
     emit(SearchRun(config, settings, output, resume, overwrite).run(cluster))

@@ -44,10 +44,13 @@ def train(
     from secli.training.loop import Trainer
     from secli.training.piped import data_options
     from secli.training.resolve import resolve_config
+    from secli.training.run_folder import stored_settings
 
     data = data_options(given, output)
     options = {name: value for name, value in given.items() if value is not None}
-    config = resolve_config(source, options | {"data": data}, sets)
+    config = resolve_config(
+        source, options | {"data": data}, sets, stored_settings(output) if resume else None
+    )
     trainer = Trainer(config, output, resume, overwrite)
     record = trainer.run()
     if trainer.team.leads:

@@ -1,26 +1,43 @@
 """Mixtures written to files, for validation, tests, or training on fixed pairs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
 
 from secli.atomic import replacing
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 from secli.audio.pcm import Quantiser
-from secli.console import progress
+from secli.console import progress, say
 from secli.data.assignments import parse_assignment
+from secli.data.corpus import Corpus
+from secli.data.draws import Draws
 from secli.data.effects import rms
-from secli.data.mixing import MIX_PRESETS, Mixer, MixSettings, Mixture
-from secli.data.splits import list_split
-from secli.data.store import Corpus, Source, Store, path_in
+from secli.data.leaks import origin_comment
+from secli.data.mix_settings import MIX_PRESETS, MixSettings
+from secli.data.mixing import Mixer
+from secli.data.splits import group_names, list_split
+from secli.data.store import Store, path_in
 from secli.errors import SecliError, unknown_name
 from secli.manifest import Record
+from secli.privacy import Access
 from secli.settings import merged
 
 _SIDES = ("noisy", "clean")
 _CEILING = 0.99
+_MIXTURES_PER_RECORDING, _FEWEST_SPEAKERS = 10, 3
+
+
+class Mixture(NamedTuple):
+    noisy: Samples
+    clean: Samples
+    snr_db: float | None
+    """None for clean speech."""
+    sounds: Sequence[str] = ()
+    """The speech that went into it, as `Store.sounds` names it."""
 
 
 def mix_settings(preset: str, options: Record, sets: Iterable[str]) -> MixSettings:
@@ -33,21 +50,6 @@ def mix_settings(preset: str, options: Record, sets: Iterable[str]) -> MixSettin
     return MixSettings.parse(values)
 
 
-class _TracedCorpus(Corpus):
-    """Remembers which recordings were read."""
-
-    def __init__(self, sources: Sequence[Path], split: str | None, by: str) -> None:
-        chosen: Sequence[Source] = sources
-        if split:
-            chosen = [tuple(map(path_in, list_split(sources, split, by)))]
-        super().__init__(chosen)
-        self.used: dict[str, None] = {}
-
-    def read(self, store: Store, index: int, start: int, count: int) -> Samples:
-        self.used[str(store.paths[index])] = None
-        return super().read(store, index, start, count)
-
-
 def write_mixtures(
     settings: MixSettings,
     sources: dict[str, Sequence[Path]],
@@ -55,6 +57,7 @@ def write_mixtures(
     *,
     count: int,
     seconds: float,
+    rate: int,
     seed: int,
     split: str | None,
     overwrite: bool,
@@ -63,25 +66,66 @@ def write_mixtures(
     if sources["rooms"] and not settings.rooms:
         raise SecliError("--rooms needs a share of speech in rooms: --set rooms=0.5")
     corpora = {
-        kind: _TracedCorpus(paths, split, "speaker" if kind == "speech" else "recording")
+        kind: Corpus([list_split(paths, split, _grouping(kind))] if split else paths, rate)
         for kind, paths in sources.items()
         if paths
     }
-    length = round(seconds * MODEL_RATE)
+    drawn: dict[str, set[int]] = {kind: set() for kind in corpora}
+
+    @cache
+    def prepared() -> tuple[Mixer, list[str]]:
+        mixer = Mixer(settings, corpora["speech"], corpora["noise"], corpora.get("rooms"))
+        return mixer, [sound for store in mixer.speech.stores for sound in store.sounds]
 
     def make(number: int) -> tuple[Mixture, Record]:
-        for corpus in corpora.values():
-            corpus.used.clear()
-        mixer = Mixer(settings, corpora["speech"], corpora["noise"], corpora.get("rooms"))
-        mixture = mixer.mix(np.random.default_rng([seed, number]), length)
-        used = {f"{kind}_sources": list(corpus.used) for kind, corpus in corpora.items()}
-        return mixture, used | ({"split": split} if split else {})
+        mixer, sounds = prepared()
+        noisy, clean, snr_db = (x[0] for x in mixer.mix(Draws.of(seed, [number]), length))
+        origin = [sounds[position] for position in mixer.speech.drawn]
+        fields: Record = {}
+        for kind, corpus in corpora.items():
+            paths = (str(path_in(corpus.records[position])) for position in corpus.drawn)
+            fields[f"{kind}_sources"] = list(dict.fromkeys(paths))
+            drawn[kind].update(corpus.drawn)
+            corpus.drawn.clear()
+        mixture = Mixture(noisy, clean, None if np.isnan(snr_db) else float(snr_db), origin)
+        return mixture, fields | ({"split": split} if split else {})
 
-    return write_pairs(make, folder, count, overwrite)
+    length = round(seconds * rate)
+    stores = [store for corpus in corpora.values() for store in corpus.stores]
+    yield from write_pairs(make, stores, folder, count, overwrite)
+    for line in _tally(count, corpora, drawn):
+        say(line)
+
+
+def _grouping(kind: str) -> str:
+    return "speaker" if kind == "speech" else "recording"
+
+
+def _tally(count: int, corpora: dict[str, Corpus], drawn: dict[str, set[int]]) -> Iterator[str]:
+    def counted(number: int, noun: str) -> str:
+        return f"{number:,} {noun}{'s' * (number != 1)}"
+
+    recordings, noises = (
+        len({path_in(corpora[kind].records[position]) for position in drawn[kind]})
+        for kind in ("speech", "noise")
+    )
+    names = group_names(corpora["speech"].records, "speaker")[1]
+    speakers = {names[position] for position in drawn["speech"]}
+    known = "" not in speakers or recordings == 1
+    voices = counted(len(speakers), "speaker") if known else "unnamed speakers"
+    speech = f"{counted(recordings, 'recording')} of {voices}"
+    yield f"{counted(count, 'mixture')} from {speech}, and {counted(noises, 'noise recording')}"
+    few_speakers = known and len(speakers) < _FEWEST_SPEAKERS < count
+    if few_speakers or count > _MIXTURES_PER_RECORDING * recordings:
+        yield "that is too few recordings or speakers: scores on these will say little of others"
 
 
 def write_pairs(
-    make: Callable[[int], tuple[Mixture, Record]], folder: Path, count: int, overwrite: bool
+    make: Callable[[int], tuple[Mixture, Record]],
+    stores: Sequence[Store],
+    folder: Path,
+    count: int,
+    overwrite: bool,
 ) -> Iterator[Record]:
     """Numbered 16-bit files in `noisy` and `clean`. `make` gives each its audio and more fields."""
 
@@ -91,18 +135,25 @@ def write_pairs(
     for number in () if overwrite else range(count):
         for path in (path for path in paths_of(number).values() if path.exists()):
             raise SecliError(f"{path} exists; --overwrite replaces it")
+    rate, access = stores[0].rate, Access.of(path for store in stores for path in store.paths)
     for number in progress("mixing", count, "mixture", iterable=range(count)):
         mixture, fields = make(number)
         # A mixture that would clip is turned down, and its target with it.
         gain = _CEILING / max(float(np.abs(mixture[:2]).max()), _CEILING)
         for side, path in paths_of(number).items():
             words = Quantiser(16).words(getattr(mixture, side) * gain)
-            with replacing(path) as partial, partial.open("wb") as file:
-                soundfile.write(file, words, MODEL_RATE, "PCM_16", format="WAV")
+            with (
+                replacing(path, access) as partial,
+                partial.open("wb") as file,
+                soundfile.SoundFile(file, "w", rate, 1, "PCM_16", format="WAV") as wav,
+            ):
+                if side == "clean" and mixture.sounds:
+                    wav.comment = origin_comment(mixture.sounds)
+                wav.write(words)
         yield {
             "id": f"{number:05}",
             **{side: str(path) for side, path in paths_of(number).items()},
-            "seconds": len(mixture.noisy) / MODEL_RATE,
+            "seconds": len(mixture.noisy) / rate,
             "snr_db": None if mixture.snr_db is None else round(mixture.snr_db, 3),
             "level_db": round(float(20 * np.log10(max(rms(mixture.noisy) * gain, 1e-6))), 3),
             **fields,

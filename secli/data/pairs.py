@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from secli.audio.framing import Samples
+from secli.audio.framing import MODEL_RATE, Samples
 from secli.data.folders import pair_folders, require_equal_lengths
-from secli.data.store import Store, listed_paths
+from secli.data.store import Store, listed_records, path_in
 from secli.errors import SecliError
+from secli.manifest import Record
 
 
 class Pairs:
     """Each source is a manifest, or a folder that holds `clean` and `noisy`."""
 
-    def __init__(self, sources: Sequence[Path]) -> None:
-        noisy, clean = [], []
-        for source in sources:
-            noisy_paths, clean_paths = _paired_paths(source)
-            noisy += noisy_paths
-            clean += clean_paths
-        self.noisy, self.clean = Store(noisy), Store(clean)
+    def __init__(self, sources: Sequence[Path], rate: int = MODEL_RATE) -> None:
+        self.records = [record for source in sources for record in _paired_records(source)]
+        noisy, clean = ([path_in(x, [side]) for x in self.records] for side in ("noisy", "clean"))
+        self.noisy, self.clean = Store(noisy, rate, guides=clean), Store(clean, rate)
         for paths, seconds in zip(zip(noisy, clean), zip(self.noisy.seconds, self.clean.seconds)):
             require_equal_lengths(paths, seconds)
 
@@ -60,10 +58,10 @@ class Pairs:
         return np.cumsum(self.lengths)
 
 
-def _paired_paths(source: Path) -> list[list[Path]]:
+def _paired_records(source: Path) -> list[Record]:
     if not source.is_dir():
-        return [listed_paths(source, [side]) for side in ("noisy", "clean")]
+        return listed_records(source, ["noisy"])
     listing = pair_folders(source / "clean", source / "noisy")
     if listing.faults:
         raise SecliError(f"{listing.faults[0]}; `secli prepare-data pairs` lists every fault")
-    return [[Path(record[side]) for record in listing.records] for side in ("noisy", "clean")]
+    return listing.records

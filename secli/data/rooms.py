@@ -1,32 +1,48 @@
 """Room responses."""
 
+from functools import lru_cache
+from random import Random
+
 import numpy as np
 from scipy.signal import lfilter
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 
 # Echoes that come sooner than this help a listener.
 _EARLY_SECONDS = 0.05
+_MADE_ROOMS = 1024
 
 
-def synthesise_room(rng: np.random.Generator) -> Samples:
+def made_room(random: Random, rate: int, far: bool) -> Samples:
+    """One of a fixed stock. A `far` talker is heard mostly by the echoes of a boomy room."""
+    return _made_room(int(random.random() * _MADE_ROOMS), rate, far).copy()
+
+
+@lru_cache(maxsize=2 * _MADE_ROOMS)
+def _made_room(number: int, rate: int, far: bool) -> Samples:
     """A direct path, sparse early reflections, and a tail whose treble dies first."""
-    decay_seconds = rng.uniform(0.15, 0.9)
-    time = np.arange(int(decay_seconds * MODEL_RATE)) / MODEL_RATE
+    rng = np.random.default_rng([number, far])
+    decay_seconds = rng.uniform(0.4, 1.4) if far else rng.uniform(0.15, 0.9)
+    time = np.arange(int(decay_seconds * rate)) / rate
     echo_density = np.minimum(1, 0.02 + (time / rng.uniform(0.02, 0.08)) ** 2)
     echoes = rng.standard_normal(len(time)) * (rng.random(len(time)) < echo_density)
     echoes /= np.sqrt(echo_density)
-    bass = lfilter([0.4], [1, -0.6], echoes)
+    pole = np.exp(-2 * np.pi * (np.exp(rng.uniform(5.5, 7.8)) if far else 1300) / rate)
+    bass = lfilter([1 - pole], [1, -pole], echoes)
+    treble = (echoes - bass) * (rng.random() ** 2 if far else 1)
     fall = -np.log(1000) * time / decay_seconds
-    response = bass * np.exp(fall) + (echoes - bass) * np.exp(fall * rng.uniform(1, 2.5))
-    response[: rng.integers(16, 128)] = 0
-    direct_to_reverberant_db = rng.uniform(-3, 18)
+    response = bass * np.exp(fall) + treble * np.exp(fall * rng.uniform(1, 2.5))
+    response[: int(rng.uniform(0.001, 0.008) * rate)] = 0
+    direct_to_reverberant_db = rng.uniform(-18, -3) if far else rng.uniform(-3, 18)
     response *= 10 ** (-direct_to_reverberant_db / 20) / np.linalg.norm(response)
     response[0] = 1
+    if far and rng.random() < 0.3:  # a far wall, or a loudspeaker
+        lag = int(rng.uniform(0.04, 0.3) * rate)
+        response[lag:] += rng.uniform(0.2, 0.7) * response[:-lag]
     return np.asarray(response, dtype=np.float32)
 
 
-def dried(response: Samples, db_per_second: float) -> Samples:
-    """The same room, with late echoes that die faster."""
-    late = (np.arange(len(response)) / MODEL_RATE - _EARLY_SECONDS).clip(min=0)
-    return np.asarray(response * 10 ** (-db_per_second * late / 20), dtype=np.float32)
+def drying_gains(length: int, rate: int, db_per_second: float) -> Samples:
+    """Make a response's late echoes die faster."""
+    late = (np.arange(length, dtype=np.float32) / rate - _EARLY_SECONDS).clip(min=0)
+    return np.asarray(np.exp(late * float(-db_per_second * np.log(10) / 20)), np.float32)

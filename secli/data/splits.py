@@ -25,11 +25,7 @@ def _assign_splits(records: Sequence[Record], by: str) -> list[Record]:
 
     The choice depends only on the set of names: not on a seed, the order, or where the files lie.
     """
-    paths = [path_in(record, _FIELDS) for record in records]
-    root = Path(os.path.commonpath([path.parent for path in paths]))
-    relative = [path.relative_to(root).with_suffix("") for path in paths]
-    guesses = _speakers(relative) if by == "speaker" else [path.as_posix() for path in relative]
-    names = [guess if one.get(by) is None else str(one[by]) for one, guess in zip(records, guesses)]
+    root, names = group_names(records, by)
     if "" in names or len(set(names)) < _FEWEST_GROUPS:
         cause = f"splits need {_FEWEST_GROUPS} {by}s that can be told apart"
         advice = "; give each a folder, or each record a 'speaker'" if by == "speaker" else ""
@@ -41,6 +37,15 @@ def _assign_splits(records: Sequence[Record], by: str) -> list[Record]:
         record | {by: name, "split": held.get(name, "train")}
         for record, name in zip(records, names)
     ]
+
+
+def group_names(records: Sequence[Record], by: str) -> tuple[Path, list[str]]:
+    """The folder that holds them all, and each one's `speaker` or `recording`; '' if unknown."""
+    paths = [path_in(record, _FIELDS) for record in records]
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    relative = [path.relative_to(root).with_suffix("") for path in paths]
+    guesses = _speakers(relative) if by == "speaker" else [path.as_posix() for path in relative]
+    return root, [own if x.get(by) is None else str(x[by]) for x, own in zip(records, guesses)]
 
 
 def _speakers(paths: Sequence[Path]) -> list[str]:

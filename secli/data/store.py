@@ -3,7 +3,9 @@
 import hashlib
 import os
 import shutil
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,16 +19,24 @@ from secli.audio.framing import MODEL_RATE, Samples
 from secli.audio.reading import duration_seconds
 from secli.cache import cache_folder
 from secli.console import progress
-from secli.data.decode import decode_mono
+from secli.data.bandwidth import bandwidth_hz
+from secli.data.decode import read_mono, resampled
 from secli.data.lock import locked
 from secli.errors import SecliError
 from secli.executor import core_count
 from secli.executor.threads import Threads
 from secli.manifest import Record, read_records
+from secli.privacy import Access
 
-_LAYOUT = "float16-1"
+_LAYOUT = "float16-2"
+_ENTRY = np.dtype(
+    [("length", "i8"), ("level", "f8"), ("bandwidth", "f8"), ("checksum", "u4"), ("sound", "S16")]
+)
+_DIGEST_BYTES = 32
 _THREADS = min(core_count(), 16)
 AUDIO_FIELDS = ("audio", "clean")
+
+type Halves = NDArray[np.float16]
 
 
 def listed_records(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[Record]:
@@ -54,16 +64,25 @@ def listed_paths(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[Pat
 
 
 class Store:
-    """The recordings of one source. Making one checks their headers; using it decodes them."""
+    """The recordings of one source. Making one checks their headers; using it decodes them.
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths = paths
-        stats = [(str(p.absolute()), (s := p.stat()).st_size, s.st_mtime_ns) for p in paths]
-        key = hashlib.sha256(ascii((_LAYOUT, stats)).encode()).hexdigest()[:32]
-        self._stem = cache_folder() / "audio" / key
+    `guides` are the clean recordings of noisy ones; see `read_mono`. A recording's checksum is
+    tested when it is first read, and a damaged entry is decoded again.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], rate: int = MODEL_RATE, guides: Sequence[Path] = ()
+    ) -> None:
+        self.paths, self.rate, self._guides = paths, rate, guides
+        stats = [
+            (str(p.absolute()), (s := p.stat()).st_size, s.st_mtime_ns) for p in (*paths, *guides)
+        ]
+        self._key = hashlib.sha256(ascii((_LAYOUT, rate, len(paths), stats)).encode()).digest()
+        self._stem = cache_folder() / "audio" / self._key.hex()[:32]
+        self._checked = np.zeros(len(paths), bool)
         self.seconds: NDArray[np.float64]
-        if self._is_decoded():
-            self.seconds = self.lengths / MODEL_RATE
+        if (entries := self._stored_entries()) is not None:
+            self.seconds = entries["length"] / rate
         else:
             with Threads(_THREADS) as threads:
                 found = threads.map(duration_seconds, paths)
@@ -74,18 +93,48 @@ class Store:
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         """In samples."""
-        return np.asarray(self._index[0], np.int64)
+        return np.array(self._entries["length"])
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        return np.cumsum(self.lengths) - self.lengths
 
     @property
     def levels(self) -> NDArray[np.float64]:
         """Each recording's RMS."""
-        return np.asarray(self._index[1])
+        return self._entries["level"]
+
+    @property
+    def bandwidths(self) -> NDArray[np.float64]:
+        """In hertz, of the recordings themselves."""
+        return self._entries["bandwidth"]
+
+    @property
+    def sounds(self) -> list[str]:
+        """A name for each recording's samples, which a lossless copy of it shares."""
+        return [name.decode() for name in self._entries["sound"].tolist()]
+
+    def levelled(self, index: int) -> Halves:
+        """One recording, at an RMS of 1."""
+        place = slice(self.starts[index], self.starts[index] + self.lengths[index])
+        if not self._checked[index]:
+            if zlib.crc32(self._samples[place].data) != self._entries["checksum"][index]:
+                with locked(self._stem.with_suffix(".lock"), wait=True):
+                    self._decode()
+                del self._samples
+            self._checked[index] = True
+        return self._samples[place]
+
+    def all_levelled(self) -> Halves:
+        """Every recording, end to end."""
+        for index in range(len(self.paths)):
+            self.levelled(index)
+        return self._samples
 
     def read(self, index: int, start: int, count: int) -> Samples:
         """Up to `count` samples of one recording."""
-        first, end = self._starts[index] + start, self._starts[index] + self.lengths[index]
-        samples = self._samples[first : min(first + count, end)].astype(np.float32)
-        samples *= np.float32(self._index[2, index])
+        samples = self.levelled(index)[start : start + count].astype(np.float32)
+        samples *= np.float32(self.levels[index])
         return samples
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,104 +142,62 @@ class Store:
         return {name: value for name, value in vars(self).items() if name != "_samples"}
 
     @cached_property
-    def _starts(self) -> NDArray[np.int64]:
-        return np.cumsum(self.lengths) - self.lengths
+    def _samples(self) -> Halves:
+        # PyTorch takes only arrays that could be written to.
+        return np.asarray(np.memmap(self._stem.with_suffix(".f16"), np.float16, "c"))
 
     @cached_property
-    def _samples(self) -> NDArray[np.float16]:
-        return np.asarray(np.memmap(self._stem.with_suffix(".f16"), np.float16, "r"))
-
-    @cached_property
-    def _index(self) -> NDArray[np.float64]:
-        """(length, level and peak; recordings)."""
-        if not self._is_decoded():
+    def _entries(self) -> NDArray[Any]:
+        if (entries := self._stored_entries()) is None:
             with locked(self._stem.with_suffix(".lock"), wait=True):
-                if not self._is_decoded():
-                    self._decode()
-        index: NDArray[np.float64] = np.load(self._stem.with_suffix(".npy"))
-        if not index[1].any():
+                if (entries := self._stored_entries()) is None:
+                    entries = self._decode()
+        if not entries["level"].any():
             common = os.path.commonpath([path.absolute() for path in self.paths])
             raise SecliError(f"{common}: every recording is silent")
-        return index
+        return entries
 
-    def _is_decoded(self) -> bool:
-        return all(self._stem.with_suffix(suffix).exists() for suffix in (".f16", ".npy"))
+    def _stored_entries(self) -> NDArray[Any] | None:
+        with suppress(FileNotFoundError):
+            stored = self._stem.with_suffix(".index").read_bytes()
+            if stored[:_DIGEST_BYTES] == self._digest(stored[_DIGEST_BYTES:]):
+                entries = np.frombuffer(stored, _ENTRY, offset=_DIGEST_BYTES)
+                if self._stem.with_suffix(".f16").stat().st_size == 2 * entries["length"].sum():
+                    return entries
+        return None
 
-    def _decode(self) -> None:
-        needed, folder = self.seconds.sum() * MODEL_RATE * 2, self._stem.parent
+    def _digest(self, index: bytes) -> bytes:
+        return hashlib.sha256(self._key + index).digest()
+
+    def _decode(self) -> NDArray[Any]:
+        needed, folder = self.seconds.sum() * self.rate * 2, self._stem.parent
         if needed > shutil.disk_usage(folder).free:
             cause = f"no room for {needed / 1e9:.1f} GB of decoded audio"
             raise SecliError(f"{folder}: {cause}; SECLI_CACHE names another folder")
-        rows = []
+        entries, access = np.zeros(len(self.paths), _ENTRY), Access.of(self.paths)
         with (
-            replacing(self._stem.with_suffix(".f16")) as partial,
+            replacing(self._stem.with_suffix(".f16"), access) as partial,
             partial.open("wb") as file,
             Threads(_THREADS, most_waiting=4 * _THREADS) as threads,
         ):
-            packs = threads.map(_pack, self.paths)
-            for halves, level, peak in progress(
-                "decoding", len(self.paths), "file", iterable=packs
-            ):
+            decoded = threads.map(self._decoded, range(len(self.paths)))
+            shown = progress("decoding", len(self.paths), "file", iterable=decoded)
+            for index, (halves, entry) in enumerate(shown):
                 file.write(halves.data)
-                rows.append((len(halves), level, peak))
-        with replacing(self._stem.with_suffix(".npy")) as partial, partial.open("wb") as file:
-            np.save(file, np.array(rows).T)
+                entries[index] = entry
+        with replacing(self._stem.with_suffix(".index"), access) as partial:
+            partial.write_bytes(self._digest(entries.tobytes()) + entries.tobytes())
+        return entries
 
-
-def _pack(path: Path) -> tuple[NDArray[np.float16], float, float]:
-    """Half floats keep 11 bits at any level, once the peak is taken out."""
-    samples = decode_mono(path)
-    peak = float(np.abs(samples).max(initial=0)) or 1.0
-    if not np.isfinite(peak):
-        raise SecliError(f"{path}: has samples that are not finite")
-    level = np.sqrt(np.square(samples, dtype=np.float64).sum() / max(len(samples), 1))
-    return (samples / peak).astype(np.float16), float(level), peak
-
-
-Source = Path | tuple[Path, ...]
-"""A folder, a manifest, or the recordings themselves."""
-
-
-class Corpus:
-    """Several sources, drawn from by duration. A source that is named twice counts twice."""
-
-    def __init__(self, sources: Sequence[Source], fields: Sequence[str] = AUDIO_FIELDS) -> None:
-        stores = {
-            source: Store(listed_paths(source, fields) if isinstance(source, Path) else source)
-            for source in dict.fromkeys(sources)
-        }
-        self._stores = [stores[source] for source in sources]
-        self._recordings: list[tuple[Store, int]] = []
-
-    def decode(self) -> None:
-        """Do now what the first `pick` would."""
-        if not self._recordings:
-            self._recordings = [
-                (store, int(index))
-                for store in self._stores
-                for index in np.flatnonzero(store.levels)
-            ]
-            self._ends = np.cumsum([store.lengths[index] for store, index in self._recordings])
-
-    def pick(self, rng: np.random.Generator) -> tuple[Store, int]:
-        self.decode()
-        position = rng.integers(self._ends[-1])
-        return self._recordings[int(np.searchsorted(self._ends, position, side="right"))]
-
-    def piece(self, rng: np.random.Generator, count: int, loop: bool = False) -> Samples:
-        """`count` samples from a random place, scaled as if each recording had an RMS of 1.
-
-        At a recording's end, `loop` starts it again; otherwise another one follows.
-        """
-        store, index = self.pick(rng)
-        start = int(rng.integers(store.lengths[index]))
-        parts = []
-        while count:
-            parts.append(self.read(store, index, start, count) / np.float32(store.levels[index]))
-            start, count = 0, count - len(parts[-1])
-            if not loop:
-                store, index = self.pick(rng)
-        return np.concatenate(parts)
-
-    def read(self, store: Store, index: int, start: int, count: int) -> Samples:
-        return store.read(index, start, count)
+    def _decoded(self, index: int) -> tuple[Halves, tuple[Any, ...]]:
+        """Half floats keep 11 bits at any level, once the level is taken out."""
+        path = self.paths[index]
+        own, own_rate = read_mono(path, self._guides[index] if self._guides else None)
+        if not np.isfinite(own).all():
+            raise SecliError(f"{path}: has samples that are not finite")
+        samples = resampled(own, own_rate, self.rate)
+        level = np.sqrt(np.square(samples, dtype=np.float64).sum() / max(len(samples), 1))
+        halves = (samples / np.float32(level or 1)).astype(np.float16)
+        sound = hashlib.sha256(own.tobytes()).hexdigest()[:16]
+        bandwidth = bandwidth_hz(own, own_rate)
+        return halves, (len(halves), level, bandwidth, zlib.crc32(halves.data), sound)

@@ -8,9 +8,13 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from secli.audio.framing import MODEL_RATE, Samples
+from secli.data.corpus import Corpus
+from secli.data.draws import Draws
 from secli.data.effects import from_db, rms
-from secli.data.mixing import Mixer, MixSettings, Mixture, Share
-from secli.data.store import Corpus, Store
+from secli.data.mix_settings import MixSettings, Share
+from secli.data.mixing import Mixer
+from secli.data.mixtures import Mixture
+from secli.data.store import Store
 from secli.errors import SecliError
 from secli.manifest import Record, read_records
 from secli.settings import Settings
@@ -63,10 +67,16 @@ class TalkerMixer:
             raise SecliError(f"{manifests[0]}: a competing talker needs a second video")
         self._noise = None
         if noise:
-            self._noise = Mixer(mixing, Corpus(manifests, ("clean", "video")), Corpus(noise))
+            voices = Corpus(manifests, fields=("clean", "video"))
+            self._noise = Mixer(mixing, voices, Corpus(noise))
         self._clips_of: dict[str, list[int]] = {}
         for index, record in enumerate(self.records):
             self._clips_of.setdefault(str(record.get("speaker")), []).append(index)
+
+    @property
+    def stores(self) -> list[Store]:
+        """The talkers' sound, then the noises."""
+        return [self.sound, *(self._noise.noise.stores if self._noise else ())]
 
     def mix(
         self, rng: np.random.Generator, index: int, start: int, length: int
@@ -77,7 +87,7 @@ class TalkerMixer:
         snr_db = competitor = None
         if rng.random() >= self.mixing.clean:
             if self._noise and rng.random() >= self.settings.talkers:
-                other = self._noise.noises(rng, length)
+                other = self._noise.noises(Draws.of(int(rng.integers(2**62)), [0]), length)[0]
             else:
                 competitor = self._competitor(rng, index)
                 start += round(rng.normal(0, self.settings.stagger_seconds) * MODEL_RATE)

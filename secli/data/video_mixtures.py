@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from secli.data.mixing import Mixture
-from secli.data.mixtures import write_pairs
+from secli.data.mixtures import Mixture, write_pairs
 from secli.data.talkers import TalkerMixer
 from secli.manifest import Record
 
@@ -27,4 +26,4 @@ def write_mixtures(
             "competitor": None if competitor is None else records[competitor].get("id"),
         }
 
-    return write_pairs(make, folder, count or len(records), overwrite)
+    return write_pairs(make, mixer.stores, folder, count or len(records), overwrite)

@@ -65,7 +65,8 @@ def compile_graph(output: Node, target: Target) -> Compiled:
     padded = [np.pad(x, (0, aligned(x.size) - x.size)) for x in arrays]
     constants = np.concatenate([*padded, np.zeros(SLACK, np.float32)])
     code = target.code_generator().emit_object(module)
-    return Compiled(code, constants, state_floats, graph.lookahead_frames)
+    sizes = (program.spectrum.size, program.output.size, state_floats)
+    return Compiled(code, constants, *sizes, graph.lookahead_frames)
 
 
 def _write_step(
@@ -87,15 +88,17 @@ def _write_step(
         slot = value(f"urem i64 {value(f'add i64 {count}, {buffer.slots - age}')}, {buffer.slots}")
         return writer.pointer(base, value(f"mul i64 {slot}, {aligned(buffer.size)}"))
 
-    def copy(to: str, source: str) -> None:
-        size = 4 * program.spectrum.size
+    def given(pointer: str, buffer: Buffer) -> str:
+        return writer.pointer(pointer, value(f"mul i64 {number}, {buffer.size}"))
+
+    def copy(to: str, source: str, buffer: Buffer) -> None:
+        size = 4 * buffer.size
         writer.effect(f"call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {source}, i64 {size}, i1 0)")
 
     with _without_denormals(writer, family), writer.loop("%frames") as number:
         frame = value(f"add i64 %first, {number}")
-        within_call = value(f"mul i64 {number}, {program.spectrum.size}")
         # Kernels read whole vectors, so they work on copies with slack, not on the caller's memory.
-        copy(address(program.spectrum), writer.pointer("%in", within_call))
+        copy(address(program.spectrum), given("%in", program.spectrum), program.spectrum)
         writer.effect(f"store float %live, ptr {address(program.live)}")
         even = value(f"icmp eq i64 {value(f'and i64 {frame}, 1')}, 0")
         for half_rate, run in groupby(zip(program.stages, functions), lambda x: x[0].half_rate):
@@ -108,7 +111,7 @@ def _write_step(
                         pointers += [address(*place) for place in function.places]
                     arguments = ", ".join(f"ptr {pointer}" for pointer in pointers)
                     writer.effect(f"call void {names[function.body]}({arguments})")
-        copy(writer.pointer("%out", within_call), address(program.output))
+        copy(given("%out", program.output), address(program.output), program.output)
     return writer
 
 

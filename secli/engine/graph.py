@@ -42,8 +42,8 @@ class Node(Arithmetic):
         return self if tuple(shape) == self.shape else node("reshape", self, shape=list(shape))
 
 
-def spectrum_input(bins: int) -> Node:
-    return Node("input", (), {}, (bins, 2))
+def frame_input(shape: Sequence[int]) -> Node:
+    return Node("input", (), {}, RULES["reshape"](shape, shape))
 
 
 def constant(array: NDArray[Any], name: str | None = None) -> Node:

@@ -33,14 +33,12 @@ class Program:
 def lower(graph: CausalGraph, lanes: int) -> Program:
     lowering = _Lowering(graph.nodes, lanes)
     *nodes, output = graph.nodes
-    spectrum, live = (
-        Tensor.over(Buffer(prod(output.shape)), output.shape),
-        Tensor.over(Buffer(1), ()),
-    )
+    shape = next(x.shape for x in nodes if x.op == "input")
+    spectrum, live = Tensor.over(Buffer(prod(shape)), shape), Tensor.over(Buffer(1), ())
     for current in nodes:
         lowering.add(current, {"input": spectrum, "live": live}.get(current.op))
     lowering.half_rate = False
-    result = lowering.stored(lowering.value(output.inputs[0]), order=(0, 1))
+    result = lowering.stored(lowering.value(output.inputs[0]), order=range(len(output.shape)))
     return Program(lowering.stages, spectrum.load.buffer, live.load.buffer, result.load.buffer)
 
 

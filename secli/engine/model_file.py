@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from secli.audio.framing import Framing
-from secli.engine.graph import Node, constant, in_order, node, number, spectrum_input
-from secli.engine.shapes import require
+from secli.audio.treble_bands import TrebleBands
+from secli.engine.graph import Node, constant, frame_input, in_order, node, number
+from secli.engine.shapes import Shape, require
 from secli.errors import SecliError
 from secli.tensorfile import Tensors, read_tensors, write_tensors
 
 MAX_NODES = 50_000
 MAX_TOTAL_ELEMENTS = 2**28
+ONWARD, BACKWARD, TREBLE = "onward", "backward", "treble"
 
 type Layer = list[Any]
 """[operation, indices of earlier layers, attributes]"""
@@ -32,14 +34,31 @@ class ModelFile:
     origin: dict[str, Any]
     name: str = "the model"
     """For messages."""
+    parts: dict[str, list[Layer]] = field(default_factory=dict)
+    """More graphs: the two passes of the form for files, and the gains of the treble."""
+
+    @property
+    def skips_silence(self) -> bool:
+        return bool(self.config.get("skips_silence"))
 
     @cached_property
     def graph(self) -> Node | None:
         """The output node; None for a model that needs the whole recording."""
-        if self.layers is None:
-            return None
+        spectrum = (self.framing.bins, 2)
+        return None if self.layers is None else self._built(self.layers, spectrum, spectrum)
+
+    def part(self, name: str) -> Node:
+        spectrum, bands = (self.framing.bins, 2), TrebleBands(self.framing)
+        if name == TREBLE:
+            return self._built(self.parts[name], (sum(bands.input_bins), 2), (bands.high,))
+        onward = self._built(self.parts.get(ONWARD, []), spectrum)
+        return onward if name == ONWARD else self._built(self.parts[name], onward.shape, spectrum)
+
+    def _built(self, layers: list[Layer], given: Shape, wanted: Shape | None = None) -> Node:
         try:
-            return _build_graph(self.layers, self.tensors, self.framing.bins)
+            output = _build_graph(layers, self.tensors, given)
+            require(wanted in (None, output.shape), f"the output is not of shape {wanted}")
+            return output
         except (ValueError, TypeError, LookupError, OverflowError) as error:
             raise SecliError(f"{self.name}: damaged graph: {error}") from None
 
@@ -48,7 +67,13 @@ class ModelFile:
         """A hash of everything that decides the output."""
         names = sorted(self.tensors)
         kinds = [(name, self.tensors[name].dtype.str, self.tensors[name].shape) for name in names]
-        described = [self.config, asdict(self.framing), self.layers, kinds]
+        described = [
+            self.config,
+            asdict(self.framing),
+            self.layers,
+            kinds,
+            *sorted(self.parts.items()),
+        ]
         digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
         for name in names:
             digest.update(self.tensors[name].tobytes())
@@ -58,7 +83,7 @@ class ModelFile:
         return all(np.isfinite(tensor).all() for tensor in self.tensors.values())
 
 
-def store_graph(output: Node) -> tuple[list[Layer], Tensors]:
+def store_graph(output: Node, prefix: str = "constant") -> tuple[list[Layer], Tensors]:
     """The layers, and the tensors that they need besides the model's weights."""
     nodes = in_order(output, constants=True)
     index = {current: position for position, current in enumerate(nodes)}
@@ -67,20 +92,20 @@ def store_graph(output: Node) -> tuple[list[Layer], Tensors]:
     for current in nodes:
         attrs = current.attrs
         if current.op == "weight" and current.array is not None and attrs["name"] is None:
-            attrs = {"name": f"constant/{len(unnamed)}"}
+            attrs = {"name": f"{prefix}/{len(unnamed)}"}
             unnamed[attrs["name"]] = current.array
         layers.append([current.op, [index[x] for x in current.inputs], attrs])
     return layers, unnamed
 
 
-def _build_graph(layers: list[Layer], tensors: Tensors, bins: int) -> Node:
+def _build_graph(layers: list[Layer], tensors: Tensors, given: Shape) -> Node:
     require(0 < len(layers) <= MAX_NODES, f"not 1 to {MAX_NODES} operations")
-    spectrum, elements = spectrum_input(bins), 0
+    frame, elements = frame_input(given), 0
     nodes: list[Node] = []
     for op, inputs, attrs in layers:
         require(all(index >= 0 for index in inputs), "a negative index")
         if op == "input":
-            nodes.append(spectrum)
+            nodes.append(frame)
         elif op == "weight":
             nodes.append(constant(tensors[attrs["name"]], attrs["name"]))
         elif op == "number":
@@ -89,10 +114,8 @@ def _build_graph(layers: list[Layer], tensors: Tensors, bins: int) -> Node:
             nodes.append(node(op, *(nodes[index] for index in inputs), **attrs))
         elements += int(np.prod(nodes[-1].shape))
         require(elements <= MAX_TOTAL_ELEMENTS, f"more than {MAX_TOTAL_ELEMENTS} values")
-    output = nodes[-1]
-    is_spectrum = output.shape == spectrum.shape and output.array is None and not output.half_rate
-    require(is_spectrum, "the output is not a spectrum")
-    return output
+    require(nodes[-1].array is None and not nodes[-1].half_rate, "no output for each frame")
+    return nodes[-1]
 
 
 def write_model(path: Path, model: ModelFile) -> None:
@@ -100,6 +123,7 @@ def write_model(path: Path, model: ModelFile) -> None:
         "config": model.config,
         "framing": asdict(model.framing),
         "graph": model.layers,
+        "parts": model.parts,
         "origin": model.origin,
         "fingerprint": model.fingerprint,
     }
@@ -114,7 +138,8 @@ def read_model(path: Path) -> ModelFile:
         framing = Framing(**header["framing"])
         require(type(framing.window) is type(framing.hop) is int, "fractional framing")
         config, origin = dict(header["config"]), dict(header["origin"])
-        model = ModelFile(config, framing, header["graph"], tensors, origin, str(path))
+        parts = dict(header.get("parts", {}))
+        model = ModelFile(config, framing, header["graph"], tensors, origin, str(path), parts)
         require(model.fingerprint == header["fingerprint"], "its checksum is wrong")
         require(model.is_finite(), "non-finite weights")
     except (SecliError, ValueError, TypeError, LookupError) as error:

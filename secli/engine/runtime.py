@@ -1,76 +1,106 @@
-"""Loads compiled code into this process, and runs streams through it."""
+"""Networks that run as native code: a model's live form, and its form for files."""
 
-import ctypes
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from llvmlite import binding as llvm
 
-from secli.engine.compiled import compile_cached
 from secli.engine.graph import Array
-from secli.engine.model_file import ModelFile, read_model
+from secli.engine.model_file import BACKWARD, ONWARD, TREBLE, ModelFile, read_model
+from secli.engine.native import NativeGraph, NativeRun
 from secli.engine.target import Target
-from secli.enhance.network import Spectra
+from secli.enhance.network import Spectra, Treble
 from secli.weights import find_model
 
-_CACHE_LINE, _HUGE_PAGE = 64, 2**21
-_STEP = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 2, ctypes.c_float)
+# The backward pass covers a window, and starts this much after it to gather its bearings.
+WINDOW_FRAMES, RUN_UP_FRAMES = 700, 100
 
 
-def _aligned_zeros(count: int, boundary: int = _CACHE_LINE) -> Array:
-    spare = np.zeros(count + boundary, np.float32)
-    start = -spare.ctypes.data % boundary // spare.itemsize
-    return spare[start : start + count]
+def _as_values(spectra: Spectra) -> Array:
+    return np.ascontiguousarray(spectra, np.complex64).view(np.float32)
 
 
-class CompiledNetwork:
-    """A `Network` that runs as native code, with the GIL released."""
-
-    def __init__(self, model: ModelFile, target: Target | None = None) -> None:
-        target = target or Target.host()
-        compiled = compile_cached(model, target)
+class _Compiled:
+    def __init__(self, model: ModelFile, target: Target | None) -> None:
         self.framing, self.fingerprint = model.framing, model.fingerprint
-        self.lookahead_frames, self.state_floats = compiled.lookahead_frames, compiled.state_floats
-        # NumPy asks for huge pages for a block this large. On one, the weights fill the cache
-        # evenly, where small pages would scatter them and crowd some of its sets.
-        self.constants = _aligned_zeros(compiled.constants.size, _HUGE_PAGE)
-        self.constants[:] = compiled.constants
-        self._loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.code_generator())
-        self._loader.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
-        self._loader.finalize_object()
-        self.step = _STEP(self._loader.get_function_address("step"))
+        self._load = partial(NativeGraph, model, target=target or Target.host())
+        self._has_treble = TREBLE in model.parts
 
-    def start(self) -> CompiledStream:
-        return CompiledStream(self)
+    @cached_property
+    def treble(self) -> Treble | None:
+        """Loaded when first asked for, so that audio without treble pays nothing for it."""
+        return partial(NativeRun, self._load(TREBLE)) if self._has_treble else None
 
 
-class CompiledStream:
-    def __init__(self, network: CompiledNetwork) -> None:
-        self._network, self._frames = network, 0
-        self._state = _aligned_zeros(network.state_floats)
-        self._memory = (network.constants.ctypes.data, self._state.ctypes.data)
-        self._frame_shape = (network.framing.bins,)
+class CompiledNetwork(_Compiled):
+    def __init__(self, model: ModelFile, target: Target | None = None) -> None:
+        super().__init__(model, target)
+        self._graph = self._load(None)
+        self.lookahead_frames = self._graph.compiled.lookahead_frames
+
+    def start(self) -> _LiveStream:
+        return _LiveStream(self._graph)
+
+
+class _LiveStream:
+    def __init__(self, graph: NativeGraph) -> None:
+        self._run, self._compiled = NativeRun(graph), graph.compiled
+        self._early_frames = graph.compiled.lookahead_frames
 
     def push(self, spectra: Spectra) -> Spectra:
-        return self._run(np.array(spectra, np.complex64, order="C"), live=True)
+        return self._on_time(self._run(_as_values(spectra)))
 
     def finish(self) -> Spectra:
-        shape = (self._network.lookahead_frames, *self._frame_shape)
-        return self._run(np.zeros(shape, np.complex64), live=False)
+        shape = (self._compiled.lookahead_frames, self._compiled.input_floats)
+        return self._on_time(self._run(np.zeros(shape, np.float32), live=False))
 
-    def _run(self, frames: Spectra, live: bool) -> Spectra:
-        """Works in place."""
-        if frames.shape[1:] != self._frame_shape:
-            raise ValueError(
-                f"spectra must be (frames, {self._frame_shape[0]}), not {frames.shape}"
-            )
-        first = self._frames
-        if count := len(frames):
-            address = ctypes.addressof(ctypes.c_char.from_buffer(frames.data))
-            self._network.step(*self._memory, address, address, first, count, live)
-            self._frames += count
-        early = self._network.lookahead_frames - first
-        return frames[early:] if early > 0 else frames
+    def _on_time(self, frames: Array) -> Spectra:
+        if early := min(self._early_frames, len(frames)):
+            self._early_frames -= early
+            frames = frames[early:]
+        return frames.view(np.complex64)
+
+
+class FileNetwork(_Compiled):
+    """Goes on through the recording once, and back through it in overlapping windows."""
+
+    lookahead_frames = None
+
+    def __init__(self, model: ModelFile, target: Target | None = None) -> None:
+        super().__init__(model, target)
+        self.fingerprint += "-files"
+        self._onward, self._backward = self._load(ONWARD), self._load(BACKWARD)
+
+    def start(self) -> _FileStream:
+        return _FileStream(self._onward, self._backward)
+
+
+class _FileStream:
+    """Windows are counted in frames from the start, so how the audio arrives changes nothing."""
+
+    def __init__(self, onward: NativeGraph, backward: NativeGraph) -> None:
+        self._onward, self._backward = NativeRun(onward), backward
+        shape = (WINDOW_FRAMES + RUN_UP_FRAMES, onward.compiled.output_floats)
+        # Filled from the end, so that the newest frame comes first.
+        self._heard, self._room = np.empty(shape, np.float32), shape[0]
+
+    def push(self, spectra: Spectra) -> Spectra:
+        ready, waiting = [spectra[:0]], _as_values(spectra)
+        while len(waiting):
+            if not self._room:
+                ready.append(self._back()[:WINDOW_FRAMES])
+                self._heard[WINDOW_FRAMES:] = self._heard[:RUN_UP_FRAMES]
+                self._room = WINDOW_FRAMES
+            taken, waiting = waiting[: self._room], waiting[self._room :]
+            self._heard[self._room - len(taken) : self._room] = self._onward(taken)[::-1]
+            self._room -= len(taken)
+        return np.concatenate(ready)
+
+    def finish(self) -> Spectra:
+        return self._back()
+
+    def _back(self) -> Spectra:
+        return NativeRun(self._backward)(self._heard[self._room :]).view(np.complex64)[::-1]
 
 
 def load_network(name_or_path: str | Path) -> CompiledNetwork:

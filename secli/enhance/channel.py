@@ -18,7 +18,7 @@ class Channel:
         self._framing = framing = model.at_rate(rate)
         self._remover = OffsetRemover(framing.hop) if remove_offset else None
         self._analyser, self._synthesiser = Analyser(model, rate), Synthesiser(model, rate)
-        self._stream = fit_stream(network.start(), model.bins, framing.bins)
+        self._stream = fit_stream(network, framing.bins)
         self._block = max(1, _BLOCK_SAMPLES // framing.hop) * framing.hop
 
     def push(self, samples: Samples) -> Samples:

@@ -1,9 +1,13 @@
 """What `Enhancer` needs of a model, whichever back end runs it."""
 
+from collections.abc import Callable
 from typing import Protocol
 
-from secli.audio.framing import Framing
+from secli.audio.framing import Framing, Samples
 from secli.audio.stft import Spectra as Spectra
+
+type Treble = Callable[[], Callable[[Samples], Samples]]
+"""Starts one channel's function from rows of `TrebleBands.input_bins` to the high bands' gains."""
 
 
 class Stream(Protocol):
@@ -24,10 +28,14 @@ class Network(Protocol):
 
     @property
     def lookahead_frames(self) -> int | None:
-        """None if the model needs the whole recording."""
+        """None if the model cannot keep up with a live stream, as it needs what comes later."""
 
     @property
     def fingerprint(self) -> str:
         """Differs between models whose output can differ."""
+
+    @property
+    def treble(self) -> Treble | None:
+        """None if the treble is to follow the gain of the model's top bands."""
 
     def start(self) -> Stream: ...

@@ -13,6 +13,8 @@ FORMAT_VERSION = 1
 
 
 class OnnxNetwork:
+    treble = None
+
     def __init__(self, content: bytes, name: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

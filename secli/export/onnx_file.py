@@ -28,7 +28,7 @@ def to_onnx(model: ModelFile) -> bytes:
         raise SecliError(f"{model.name} needs the whole recording, so it has no ONNX form")
     causal = make_causal(model.graph)
     proto = helper.make_model(
-        onnx_graph(causal, model.framing.bins),
+        onnx_graph(causal, model.framing.bins, model.skips_silence),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="secli",

@@ -25,7 +25,7 @@ class _State:
         return f"next_{self.name}"
 
 
-def onnx_graph(causal: CausalGraph, bins: int) -> GraphProto:
+def onnx_graph(causal: CausalGraph, bins: int, skips_silence: bool) -> GraphProto:
     assembler = _Assembler(causal.nodes)
     before, half_rate, after = _around_half_rate(causal.nodes)
     assembler.add(before)
@@ -36,11 +36,22 @@ def onnx_graph(causal: CausalGraph, bins: int) -> GraphProto:
     for state, value in assembler.shifted_histories(half_rate=False).items():
         onnx("Identity", value, output=state.next_name)
     onnx("Identity", causal.nodes[-1], output="enhanced")
+    if skips_silence:
+        _hold_through_silence(onnx, states)
     inputs = [_port("noisy", (bins, 2)), _port("live", ())]
     inputs += [_port(state.name, state.shape) for state in states]
     outputs = [_port("enhanced", (bins, 2))]
     outputs += [_port(state.next_name, state.shape) for state in states]
     return helper.make_graph(onnx.nodes, "secli", inputs, outputs, onnx.constants)
+
+
+def _hold_through_silence(onnx: Builder, states: list[_State]) -> None:
+    renamed = {state.next_name: f"updated_{state.name}" for state in states}
+    for node in onnx.nodes:
+        node.output[:] = [renamed.get(name, name) for name in node.output]
+    sounding = onnx("Greater", onnx("ReduceMax", onnx("Abs", "noisy"), keepdims=0), 0.0)
+    for state in states:
+        onnx("Where", sounding, renamed[state.next_name], state.name, output=state.next_name)
 
 
 def _around_half_rate(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:

@@ -7,12 +7,15 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from secli.engine.graph import Node, constant, spectrum_input
-from secli.engine.model_file import ModelFile, store_graph
+from secli.engine.graph import Node, constant, frame_input
+from secli.engine.model_file import BACKWARD, ONWARD, TREBLE, ModelFile, store_graph
+from secli.engine.shapes import Shape
 from secli.export.operations import KEEPS_ELEMENTS, OPERATIONS
+from secli.layers.spectra import multiply
+from secli.models.bandnet import BandNet, Hindsight
 from secli.models.denoiser import Denoiser
 from secli.models.loading import weights_of
-from secli.tensorfile import Tensors
+from secli.models.treble import Treble
 
 # Sizes that show up any operation that disturbs the batch or time axis.
 _BATCH, _FRAMES = 2, 6
@@ -31,7 +34,7 @@ class _Recorder(TorchFunctionMode):
         super().__init__()
         # Tensors hash by identity, and holding them here keeps that identity unique.
         self.nodes = {x: constant(x.detach().numpy(), name) for name, x in stored.items()}
-        self.nodes[spectrum] = spectrum_input(spectrum.shape[2])
+        self.nodes[spectrum] = frame_input(spectrum.shape[2:])
 
     def _as_nodes(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -74,9 +77,9 @@ class _Recorder(TorchFunctionMode):
 
 
 @torch.no_grad()
-def trace(enhance: Callable[[Tensor], Tensor], bins: int, weights: Mapping[str, Tensor]) -> Node:
-    """The graph of a function of spectra. It refers to `weights` by their names."""
-    spectrum = torch.ones(_BATCH, _FRAMES, bins, 2)
+def trace(enhance: Callable[[Tensor], Tensor], shape: Shape, weights: Mapping[str, Tensor]) -> Node:
+    """The graph of a function of frames of this shape. It refers to `weights` by their names."""
+    spectrum = torch.ones(_BATCH, _FRAMES, *shape)
     recorder = _Recorder(weights, spectrum)
     with recorder:
         output = enhance(spectrum)
@@ -84,10 +87,41 @@ def trace(enhance: Callable[[Tensor], Tensor], bins: int, weights: Mapping[str, 
 
 
 def to_model_file(model: Denoiser, origin: dict[str, Any]) -> ModelFile:
-    layers = None
-    constants: Tensors = {}
+    layers, parts, tensors = None, {}, weights_of(model)
     if all(getattr(part, "causal", True) for part in model.eval().modules()):
-        weights = model.state_dict(keep_vars=True)
-        layers, constants = store_graph(trace(model.enhance_spectrum, model.framing.bins, weights))
+        weights, spectrum = model.state_dict(keep_vars=True), (model.framing.bins, 2)
+        layers, constants = store_graph(trace(model.enhance_spectrum, spectrum, weights))
+        tensors |= constants
+        graphs = {TREBLE: _treble_graph(model.treble, weights)} if model.treble else {}
+        if isinstance(model.network, BandNet) and model.network.hindsight:
+            graphs |= _passes(model.network, model.network.hindsight, spectrum, weights)
+        for name, graph in graphs.items():
+            parts[name], constants = store_graph(graph, f"constant/{name}")
+            tensors |= constants
     config = model.config.model_dump(mode="json", exclude_none=True)
-    return ModelFile(config, model.framing, layers, weights_of(model) | constants, origin)
+    return ModelFile(config, model.framing, layers, tensors, origin, parts=parts)
+
+
+def _treble_graph(treble: Treble, weights: Mapping[str, Tensor]) -> Node:
+    bins = treble.bands.input_bins
+    return trace(lambda both: treble(*both.split(list(bins), -2)), (sum(bins), 2), weights)
+
+
+def _passes(
+    network: BandNet, hindsight: Hindsight, spectrum: Shape, weights: Mapping[str, Tensor]
+) -> dict[str, Node]:
+    """All that the backward pass needs of a frame reaches it as one row."""
+    shapes: list[torch.Size] = []
+
+    def onward(noisy: Tensor) -> Tensor:
+        handed = (*network.listen(noisy), noisy)
+        shapes[:] = (x.shape[2:] for x in handed)
+        return torch.cat([x.flatten(-2) for x in handed], dim=-1)
+
+    def backward(row: Tensor) -> Tensor:
+        pieces = row.split([shape.numel() for shape in shapes], -1)
+        skip, core, noisy = (torch.unflatten(x, -1, shape) for x, shape in zip(pieces, shapes))
+        return multiply(noisy, hindsight(skip, core).mask)
+
+    first = trace(onward, spectrum, weights)
+    return {ONWARD: first, BACKWARD: trace(backward, first.shape, weights)}

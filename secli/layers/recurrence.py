@@ -38,7 +38,7 @@ def recur(
     steps = x.movedim(axis, 0)
     sequence = steps.flatten(1, 2)
     if torch.is_autocast_enabled(x.device.type):
-        sequence = sequence.to(torch.get_autocast_dtype(x.device.type))
+        sequence = sequence.to(torch.get_autocast_dtype("cpu") if x.is_cpu else torch.float32)
         weights = [weight.to(sequence.dtype) for weight in weights]
     start = sequence.new_zeros(directions, sequence.shape[1], groups * hidden)
     options = (weights, True, 1, 0.0, torch.is_grad_enabled(), directions == 2, False)
@@ -47,9 +47,11 @@ def recur(
         """The outputs, then the state after them."""
         if not len(part):
             return (start[:0], *state)
-        if cell == "gru":
-            return torch.gru(part, state[0] if state else start, *options)
-        return torch.lstm(part, state or (start, start), *options)
+        # Under autocast, cuDNN would take float16, where small gradients vanish.
+        with torch.autocast(x.device.type, enabled=False):
+            if cell == "gru":
+                return torch.gru(part, state[0] if state else start, *options)
+            return torch.lstm(part, state or (start, start), *options)
 
     if along == "time" and (slot := claim_slot(x)):
         first = run(sequence[: slot.kept], slot.state)

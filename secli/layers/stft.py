@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from secli.audio.framing import Framing
+from secli.audio.treble_bands import WIDE_RATE
 
 
 def analyse(samples: Tensor, framing: Framing) -> Tensor:
@@ -14,6 +15,12 @@ def analyse(samples: Tensor, framing: Framing) -> Tensor:
     window = torch.from_numpy(framing.analysis_window()).to(samples)
     frames = padded.unfold(-1, framing.window, framing.hop) * window
     return torch.view_as_real(torch.fft.rfft(frames))
+
+
+def analyse_wide(samples: Tensor, framing: Framing) -> Tensor:
+    """Of audio at 48 kHz. The lowest bins are what `analyse` gives at the model's rate."""
+    wide = framing.at_rate(WIDE_RATE)
+    return analyse(samples * (framing.window / wide.window), wide)
 
 
 def synthesise(spectrum: Tensor, framing: Framing, length: int) -> Tensor:

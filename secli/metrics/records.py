@@ -105,7 +105,8 @@ class _Recording:
         if not self._path:
             raise UnscorableError(f"the record has no '{self._field.replace('audio', 'noisy')}'")
         try:
-            return decode_mono(Path(self._path))
+            guide = None if self._reference is self else self._reference._path
+            return decode_mono(Path(self._path), guide=guide and Path(guide))
         except (SecliError, OSError) as error:
             raise UnscorableError(describe(error)) from None
 

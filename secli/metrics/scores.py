@@ -1,5 +1,7 @@
 """Every score of one estimate. What several share is computed once."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -81,6 +83,14 @@ class Scores:
     @cached_property
     def _wss(self) -> float:
         return composite.weighted_spectral_slope(*self._signals)
+
+
+def those_scorable(clean: Samples, estimate: Samples, metrics: Iterable[str]) -> dict[str, float]:
+    found = {}
+    for metric in metrics:
+        with suppress(UnscorableError):
+            found[metric] = getattr(Scores(clean, estimate), metric)
+    return found
 
 
 def _opinion(score: float) -> float:

@@ -4,6 +4,10 @@ It is nearly all dense products, which both train and run quickly on a CPU. Its 
 neither the level of the recording nor the absolute phase of a frame.
 """
 
+import re
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,6 +18,7 @@ from secli.layers.frames import delay, running_mean
 from secli.layers.recurrence import Recurrence
 from secli.layers.spectra import power, raise_magnitude
 from secli.models.config import SpectralConfig
+from secli.tensorfile import Tensors
 
 COMPRESSION = 0.3
 FEATURES = 6
@@ -70,7 +75,58 @@ class CoreBlock(nn.Module):
         return mixed
 
 
-class BandNet(nn.Module):
+class Judgement(NamedTuple):
+    mask: Tensor
+    speech: Tensor | None
+    """Each frame's log odds of speech."""
+
+
+class _Decoder(nn.Module):
+    """Core blocks, and the way from them back up to a mask."""
+
+    decode: Conv
+
+    def _add_core(self, config: SpectralConfig, blocks: int) -> None:
+        width, core_width = config.widths
+        self.bins = config.framing.bins
+        self.core = nn.Sequential(*(CoreBlock(core_width) for _ in range(blocks)))
+        self.core_norm = nn.LayerNorm(core_width)
+        self.up = nn.Linear(core_width, BANDS_PER_CORE_BAND * width)
+        self.skip = nn.Linear(width, width, bias=False)
+        self.heads = nn.ModuleList(nn.Linear(width, 2 * bins) for _, bins in ZONES)
+        detects = config.detects_speech and not config.halo
+        self.speech = nn.Linear(CORE_BANDS * core_width, 1) if detects else None
+
+    def judge(self, skip: Tensor, core: Tensor) -> Judgement:
+        core = self.core_norm(core)
+        x = functional.silu(self.up(core).reshape(skip.shape) + self.skip(skip))
+        x = x + functional.silu(self.decode(x))
+        real, imaginary = (part[..., : self.bins] for part in self._to_bins(x))
+        mask = torch.stack([1.1 * torch.sigmoid(real), 0.1 * imaginary * torch.sigmoid(real)], -1)
+        speech = self.speech(core.flatten(-2))[..., 0].float() if self.speech else None
+        return Judgement(raise_magnitude(mask, 1 / COMPRESSION), speech)
+
+    def _to_bins(self, x: Tensor) -> list[Tensor]:
+        zones = x.split([bands for bands, _ in ZONES], dim=-2)
+        halves = zip(*(head(zone).float().chunk(2, -1) for head, zone in zip(self.heads, zones)))
+        return [torch.cat([zone.flatten(-2) for zone in half], dim=-1) for half in halves]
+
+
+class Hindsight(_Decoder):
+    """Goes on from the causal core's output. It is given the frames in reverse order."""
+
+    def __init__(self, config: SpectralConfig, blocks: int) -> None:
+        super().__init__()
+        width, core_width = config.widths
+        self.again = nn.Linear(BANDS_PER_CORE_BAND * width, core_width, bias=False)
+        self.decode = Conv(width, width, (1, 3))
+        self._add_core(config, blocks)
+
+    def forward(self, skip: Tensor, core: Tensor) -> Judgement:
+        return self.judge(skip, self.core(core + self.again(_grouped(skip))))
+
+
+class BandNet(_Decoder):
     """`widths` is the channels of the outer bands, then of the core's."""
 
     def __init__(self, config: SpectralConfig) -> None:
@@ -82,23 +138,46 @@ class BandNet(nn.Module):
         self.encode, self.decode = Conv(width, width, (1, 3)), Conv(width, width, (1, 3))
         self.down = nn.Linear(BANDS_PER_CORE_BAND * width, core_width)
         self.position = nn.Parameter(0.1 * torch.randn(CORE_BANDS, core_width))
-        self.core = nn.Sequential(*(CoreBlock(core_width) for _ in range(config.blocks)))
-        self.core_norm = nn.LayerNorm(core_width)
-        self.up = nn.Linear(core_width, BANDS_PER_CORE_BAND * width)
-        self.skip = nn.Linear(width, width, bias=False)
-        self.heads = nn.ModuleList(nn.Linear(width, 2 * bins) for _, bins in ZONES)
+        self._add_core(config, config.blocks)
+        backward = None if config.halo else config.backward_blocks
+        self.hindsight = Hindsight(config, backward) if backward else None
 
     def forward(self, spectrum: Tensor) -> Tensor:
+        return self.judge(*self.listen(spectrum)).mask
+
+    def listen(self, spectrum: Tensor) -> tuple[Tensor, Tensor]:
+        """The outer bands and the causal core's output, which both forms start from."""
         skip = functional.silu(self._to_bands(features(spectrum)))
         skip = skip + functional.silu(self.encode(skip))
-        core = self.down(skip.reshape(*skip.shape[:2], CORE_BANDS, -1))
-        core = core + self.position.to(core.dtype)
-        x = self.up(self.core_norm(self.core(core))).reshape(skip.shape)
-        x = functional.silu(x + self.skip(skip))
-        x = x + functional.silu(self.decode(x))
-        real, imaginary = (part[..., : spectrum.shape[-2]] for part in self._to_bins(x))
-        mask = torch.stack([1.1 * torch.sigmoid(real), 0.1 * imaginary * torch.sigmoid(real)], -1)
-        return raise_magnitude(mask, 1 / COMPRESSION)
+        core = self.down(_grouped(skip))
+        return skip, self.core(core + self.position.to(core.dtype))
+
+    def judge_all(self, spectrum: Tensor) -> list[Judgement]:
+        """The live form's, then that of the form for files if there is one."""
+        heard = self.listen(spectrum)
+        if not self.hindsight:
+            return [self.judge(*heard)]
+        mask, speech = self.hindsight(*(x.flip(1) for x in heard))
+        return [
+            self.judge(*heard),
+            Judgement(mask.flip(1), speech if speech is None else speech.flip(1)),
+        ]
+
+    def grown(self, stored: Tensors) -> Tensors:
+        """A smaller BandNet's weights, with new parts that at first change nothing."""
+        blocks = len({name.split(".")[1] for name in stored if name.startswith("core.")}) or 1
+        grown = dict(stored)
+        for name, fresh in self.state_dict().items():
+            like = name.removeprefix("hindsight.")
+            if in_block := re.fullmatch(r"core\.(\d+)\.(.*)", like):
+                like = f"core.{int(in_block[1]) % blocks}.{in_block[2]}"
+            if name in stored:
+                continue
+            if re.search(r"\b(recall|merge|again|speech)\.", name):
+                grown[name] = np.zeros(fresh.shape, np.float32)
+            elif like in stored:
+                grown[name] = stored[like]
+        return grown
 
     def _to_bands(self, per_bin: list[Tensor]) -> Tensor:
         spare = sum(ZONE_BINS) - per_bin[0].shape[-1]
@@ -109,7 +188,6 @@ class BandNet(nn.Module):
         ]
         return torch.cat(bands, dim=-2)
 
-    def _to_bins(self, x: Tensor) -> list[Tensor]:
-        zones = x.split([bands for bands, _ in ZONES], dim=-2)
-        halves = zip(*(head(zone).float().chunk(2, -1) for head, zone in zip(self.heads, zones)))
-        return [torch.cat([zone.flatten(-2) for zone in half], dim=-1) for half in halves]
+
+def _grouped(outer_bands: Tensor) -> Tensor:
+    return outer_bands.reshape(*outer_bands.shape[:2], CORE_BANDS, -1)

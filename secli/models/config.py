@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from secli.audio.framing import Framing
 from secli.models.halo import Reduction, Restoration
@@ -23,6 +23,14 @@ class SpectralConfig(Settings):
     taper: str = "sqrt-hann"
     future_share: Annotated[float, Field(ge=0, le=1)] = 0
     halo: HaloConfig | None = None
+    backward_blocks: NonNegativeInt | None = None
+    """BandNet's second form, for files, goes back through time in this many more blocks."""
+    detects_speech: bool | None = None
+    """BandNet also gives each frame's probability of speech."""
+    treble_width: NonNegativeInt | None = None
+    """The channels of a small network that gives the gains above 8 kHz."""
+    skips_silence: bool | None = None
+    """Frames of digital silence pass the network by, and leave its state as it was."""
 
     @property
     def framing(self) -> Framing:

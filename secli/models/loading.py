@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 
 from secli.errors import SecliError
+from secli.models.bandnet import BandNet
 from secli.models.denoiser import Denoiser, build_model
 from secli.models.presets import PRESETS
 from secli.tensorfile import Header, Tensors, read_tensors
@@ -24,6 +25,16 @@ def load_weights(model: torch.nn.Module, tensors: Tensors, source: str | Path) -
         if name not in tensors or tensors[name].shape != value.shape:
             raise SecliError(f"{source}: its weights do not fit this model, starting at {name}")
     model.load_state_dict({name: torch.tensor(tensors[name]) for name in expected})
+
+
+def start_from(model: torch.nn.Module, tensors: Tensors, source: str | Path) -> None:
+    """As `load_weights`, but a BandNet may have more blocks and parts than those stored."""
+    if isinstance(model, Denoiser) and isinstance(model.network, BandNet):
+        inner = {name.removeprefix("network."): x for name, x in tensors.items()}
+        treble = {name: x for name, x in weights_of(model).items() if name.startswith("treble.")}
+        grown = {f"network.{name}": x for name, x in model.network.grown(inner).items()}
+        tensors = treble | grown | tensors
+    load_weights(model, tensors, source)
 
 
 def read_stored(source: str | Path) -> tuple[Header, Tensors]:

@@ -42,6 +42,10 @@ def _presets() -> dict[str, ModelConfig]:
             "window": 640,
             "hop": 320,
             "taper": "hann",
+            "backward_blocks": 4,
+            "detects_speech": True,
+            "treble_width": 16,
+            "skips_silence": True,
         }
     }
     laco = {"architecture": "laco-senet", "widths": [64], "blocks": 4, **_LACO_FRAMING}

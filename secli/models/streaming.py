@@ -60,6 +60,7 @@ class ChunkedNetwork:
     fingerprint: str
     chunk_frames: int = 1
     selective: bool = True
+    treble: None = None
 
     @property
     def framing(self) -> Framing:
@@ -131,6 +132,7 @@ class WholeNetwork:
     model: Denoiser
     fingerprint: str
     lookahead_frames: None = None
+    treble: None = None
 
     @property
     def framing(self) -> Framing:

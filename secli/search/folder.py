@@ -41,19 +41,23 @@ class SearchFolder:
             choices = "--resume goes on, --overwrite starts again"
             raise SecliError(f"{self.path} holds a search; {choices}")
 
-    def _stored_identity(self) -> dict[str, Any]:
+    def stored_settings(self) -> dict[str, Any] | None:
+        """The training settings of the search in this folder, if there is one."""
+        return self._stored_identity()["training"] if self.identity.exists() else None
+
+    def _stored_identity(self) -> dict[str, dict[str, Any]]:
         try:
             stored = json.loads(self.identity.read_bytes())
             if stored["version"] > VERSION:
                 raise SecliError(f"{self.identity}: this format version needs a newer secli")
             # Parsed again, so that settings newer than the search take their defaults.
             training = TrainConfig.parse(stored["training"])
-            return {**stored["search"], **settings_of(training)}
+            return {"search": dict(stored["search"]), "training": settings_of(training)}
         except ValueError, LookupError, TypeError:
             raise SecliError(f"{self.identity}: not a search that can be resumed") from None
 
     def _require_same(self, identity: dict[str, Any]) -> None:
-        before, now = self._stored_identity(), identity["search"] | identity["training"]
+        before, now = (x["search"] | x["training"] for x in (self._stored_identity(), identity))
         for key in sorted(before.keys() | now.keys()):
             if key not in ("device", "workers") and before.get(key) != now.get(key):
                 raise SecliError(f"{self.path} was started with another '{key}'; see search.json")

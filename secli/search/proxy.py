@@ -56,7 +56,7 @@ def stored_result(folder: Path) -> Record | None:
 def evaluate(task: Task) -> Record:
     """Train a candidate, or go on where its training was stopped."""
     config, settings, folder = task
-    trainer = Trainer(config, folder, resume=True)
+    trainer = Trainer(config, folder, resume=True, candidate=True)
     trained, valid = trainer.run(), trainer.data.valid
     if valid is None or "valid_si_snr" not in trained:
         raise SecliError(f"{folder}: this candidate's validation score is not finite")

@@ -29,12 +29,17 @@ SPACES = {path.stem: path for path in sorted(Path(__file__).with_name("spaces").
 
 
 def resolve_search(
-    source: str, options: Mapping[str, Any], sets: Iterable[str]
+    source: str,
+    options: Mapping[str, Any],
+    sets: Iterable[str],
+    resumed: Mapping[str, Any] | None = None,
 ) -> tuple[TrainConfig, SearchSettings]:
     """`source` is a shipped space's name, or a TOML file for `train` with a [search] table."""
     if source not in SPACES and not (Path(source).suffix or Path(source).exists()):
         raise unknown_name("space", source, SPACES)
-    config = resolve_config(str(SPACES.get(source, Path(source).absolute())), options, sets)
+    config = resolve_config(
+        str(SPACES.get(source, Path(source).absolute())), options, sets, resumed
+    )
     try:
         return config, SearchSettings.model_validate(config.search or {})
     except ValidationError as error:
@@ -63,7 +68,9 @@ class SearchRun:
         search = settings.model_dump(include=decisive) | {"dimensions": list(settings.dimensions)}
         self.identity = {"search": search, "training": settings_of(config)}
         self.folder.check(self.identity, resume, overwrite)
-        load_data(config)
+        data = load_data(config)
+        if overwrite or not self.folder.identity.exists():
+            data.refuse_leaks()
         self.epoch = proxy.steps_per_epoch(config)
         self.proxy_steps = settings.proxy_steps or max(round(settings.proxy_epochs * self.epoch), 1)
         self.line: tuple[float, float] | None = None

@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from secli.data.mixing import Share
+from secli.data.mix_settings import Share
 from secli.settings import Settings
 
 type Number = int | float

@@ -1,7 +1,8 @@
 """Training examples. Each depends only on the seed and its number, so runs resume exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
@@ -11,10 +12,15 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.treble_bands import WIDE_RATE
+from secli.data.corpus import Corpus
+from secli.data.device import Device
+from secli.data.draws import Draws
 from secli.data.effects import from_db
+from secli.data.leaks import refuse_leaks
 from secli.data.mixing import Mixer
 from secli.data.pairs import Pairs
-from secli.data.store import Corpus
+from secli.data.store import Store
 from secli.errors import SecliError
 from secli.executor.forks import end_with_command, fork_server
 from secli.training.config import TrainConfig
@@ -24,55 +30,64 @@ Batch = dict[str, Tensor]
 """`clean`, and the model's inputs by the names of its arguments. An example has no batch axis."""
 
 _VALIDATED_SAMPLES = 20 * MODEL_RATE
+_LONGER = 4
 
 
 class Numbered(Protocol):
     def __getitem__(self, number: int, /) -> Batch: ...
 
 
-class Counted(Numbered, Protocol):
-    def __len__(self) -> int: ...
-
-
 class Data(NamedTuple):
-    examples: Numbered
+    examples: Numbered | Mixer
     """Has an example for every number."""
-    valid: Counted | None
+    valid: ValidationExamples | None
+    speech: list[Store]
+    noise: list[Store]
+
+    def paths(self) -> Iterator[Path]:
+        held_out = (self.valid.pairs.noisy, self.valid.pairs.clean) if self.valid else ()
+        return (path for store in (*self.speech, *self.noise, *held_out) for path in store.paths)
+
+    def refuse_leaks(self) -> None:
+        if self.valid:
+            refuse_leaks(self.valid.pairs, self.speech, self.noise)
 
 
-def load_data(config: TrainConfig) -> Data:
+def load_data(config: TrainConfig, device: Device | None = None) -> Data:
     """Every source is checked before the first is decoded."""
     data = config.data
     if config.video:
         from secli.training.video_batches import VideoExamples, VideoPairs
 
         seen = ValidationExamples(VideoPairs([data.valid])) if data.valid else None
-        return Data(VideoExamples(config, config.video), seen)
-    valid = Pairs([data.valid]) if data.valid else None
-    source: Pairs | Mixer
+        videos = VideoExamples(config, config.video)
+        return Data(videos, seen, videos.stores[:1], videos.stores[1:])
+    held_out = Pairs([data.valid]) if data.valid else None
+    examples: Examples | Mixer
     if data.pairs and not (data.speech or data.noise or data.rooms):
-        source = Pairs(data.pairs)
-        source.decode()
+        pairs = Pairs(data.pairs, data.rate)
+        pairs.decode()
+        examples, speech, noise = Examples(pairs, config), [pairs.clean, pairs.noisy], []
     elif data.speech and data.noise and not data.pairs:
-        rooms = Corpus(data.rooms) if data.rooms else None
+        rooms = Corpus(data.rooms, data.rate) if data.rooms else None
         if rooms and not config.mixing.rooms:
             raise SecliError("--rooms needs a share of speech in rooms: --set mixing.rooms=0.5")
-        source = Mixer(config.mixing, Corpus(data.speech), Corpus(data.noise), rooms)
+        corpora = Corpus(data.speech, data.rate), Corpus(data.noise, data.rate)
+        examples = Mixer(config.mixing, *corpora, rooms, device or Device())
+        speech, noise = corpora[0].stores, corpora[1].stores + (rooms.stores if rooms else [])
     else:
         raise SecliError("training needs either --speech and --noise, or --pairs")
-    return Data(Examples(source, config), ValidationExamples(valid) if valid else None)
+    return Data(examples, ValidationExamples(held_out) if held_out else None, speech, noise)
 
 
 class Examples:
-    def __init__(self, source: Pairs | Mixer, config: TrainConfig) -> None:
-        self.source, self.seed, self.gain_db = source, config.seed, config.data.gain_db
-        self.length = round(config.data.seconds * MODEL_RATE)
+    def __init__(self, pairs: Pairs, config: TrainConfig) -> None:
+        self.pairs, self.seed, self.gain_db = pairs, config.seed, config.data.gain_db
+        self.length = round(config.data.seconds * config.data.rate)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self.seed, number])
-        if isinstance(self.source, Mixer):
-            return _example(*self.source.mix(rng, self.length)[:2])
-        noisy, clean = self.source.crop(rng, self.length)
+        noisy, clean = self.pairs.crop(rng, self.length)
         gain = from_db(rng.uniform(*self.gain_db))
         return _example(noisy * gain, clean * gain)
 
@@ -81,15 +96,15 @@ class ValidationExamples:
     """The first 20 s of each pair that is not empty."""
 
     def __init__(self, pairs: Pairs) -> None:
-        self._pairs, self._indices = pairs, np.flatnonzero(pairs.lengths)
+        self.pairs, self._indices = pairs, np.flatnonzero(pairs.lengths)
 
     def __len__(self) -> int:
         return len(self._indices)
 
     def __getitem__(self, number: int) -> Batch:
         index = int(self._indices[number])
-        noisy, clean = self._pairs.read(index, 0, _VALIDATED_SAMPLES)
-        return _example(noisy, clean, **self._pairs.other_inputs(index, len(noisy)))
+        noisy, clean = self.pairs.read(index, 0, _VALIDATED_SAMPLES)
+        return _example(noisy, clean, **self.pairs.other_inputs(index, len(noisy)))
 
 
 def _example(noisy: Samples, clean: Samples, **others: NDArray[Any]) -> Batch:
@@ -102,9 +117,40 @@ def example_numbers(step: int, batch: int) -> range:
     return range(step * batch, (step + 1) * batch)
 
 
-def batches(examples: Numbered, first_step: int, batch: int, team: Team) -> Iterator[Batch]:
-    """This process's share of each step, on its device. Workers prepare them ahead."""
-    shares = (example_numbers(step, batch)[team.rank :: team.size] for step in count(first_step))
+def batches(
+    examples: Numbered | Mixer, first_step: int, config: TrainConfig, team: Team
+) -> Iterator[Batch]:
+    """This process's share of each step, on its device."""
+    steps = count(first_step)
+    shares = (example_numbers(step, config.data.batch)[team.rank :: team.size] for step in steps)
+    if isinstance(examples, Mixer):
+        made = (_mixed(examples, step, x, config) for step, x in enumerate(shares, first_step))
+    else:
+        made = _loaded(examples, shares, team)
+    return made if config.data.rate == MODEL_RATE else map(_with_narrow, made)
+
+
+def _mixed(mixer: Mixer, step: int, numbers: range, config: TrainConfig) -> Batch:
+    data = config.data
+    length = round(data.seconds * data.rate)
+    if data.long_every and (step + 1) % data.long_every == 0:
+        numbers, length = numbers[: max(len(numbers) // _LONGER, 1)], length * _LONGER
+    noisy, clean, _ = mixer.mix(Draws.of(config.seed, numbers), length)
+    return {"noisy": noisy, "clean": clean}
+
+
+def _with_narrow(wide: Batch) -> Batch:
+    """The network itself always works at the model's rate."""
+    batch, ratio = {}, WIDE_RATE // MODEL_RATE
+    for side, samples in wide.items():
+        length = samples.shape[-1] // ratio
+        batch[f"{side}_wide"] = samples = samples[:, : length * ratio]
+        batch[side] = torch.fft.irfft(torch.fft.rfft(samples), length) / ratio
+    return batch
+
+
+def _loaded(examples: Numbered, shares: Iterator[range], team: Team) -> Generator[Batch]:
+    """Workers prepare them ahead."""
     loader = DataLoader(
         cast(Dataset[Batch], examples),
         batch_sampler=cast(Any, shares),
@@ -122,4 +168,4 @@ def on_device(batch: Batch, device: torch.device) -> Batch:
 
 
 def inputs_of(batch: Batch) -> Batch:
-    return {name: tensor for name, tensor in batch.items() if name != "clean"}
+    return {name: tensor for name, tensor in batch.items() if not name.startswith("clean")}

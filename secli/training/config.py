@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from secli.data.mixing import MIX_PRESETS, MixSettings, Range, Share
+from secli.data.mix_settings import MIX_PRESETS, MixSettings, Range, Share
 from secli.data.talkers import VideoSettings
 from secli.settings import Settings
 
@@ -33,11 +33,16 @@ class DataSettings(Settings):
     """Over all processes together."""
     gain_db: Range = (0, 0)
     """Applied to each example from `pairs`."""
+    rate: Literal[16_000, 48_000] = 16_000
+    """At the higher one, the treble's gains learn too."""
+    long_every: NonNegativeInt = 0
+    """One step in this many has a quarter of the mixtures, each four times as long."""
 
 
 class LossWeights(Settings):
     magnitude: NonNegativeFloat = 0
     complex: NonNegativeFloat = 0
+    lost: NonNegativeFloat = 0
     waveform: NonNegativeFloat = 0
     si_snr: NonNegativeFloat = 0
     snr: NonNegativeFloat = 0
@@ -45,6 +50,8 @@ class LossWeights(Settings):
     phase: NonNegativeFloat = 0
     consistency: NonNegativeFloat = 0
     metric: NonNegativeFloat = 0
+    speech: NonNegativeFloat = 0
+    treble: NonNegativeFloat = 0
     resynthesised: bool = False
     """Judge the spectrum of the output waveform, not the one that the network made."""
     zero_mean: bool = False
@@ -77,13 +84,15 @@ class ScheduleSettings(Settings):
 class TrainConfig(Settings):
     model: dict[str, Any]
     init: str | None = None
+    only_treble: bool = False
+    """Every other weight stays as it starts."""
     steps: PositiveInt | None = None
     minutes: PositiveFloat | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     workers: NonNegativeInt | Literal["auto"] = "auto"
-    """Processes that prepare examples, for each training process."""
+    """Processes that score validations and prepare pairs and videos, for each training process."""
     validate_every: PositiveInt = 1000
     select_by: Literal["pesq", "si_snr", "loss"] = "pesq"
     checkpoint_seconds: NonNegativeFloat = 60
@@ -105,17 +114,20 @@ class TrainConfig(Settings):
             raise ValueError("every weight of the loss is zero")
         if self.loss.metric and self.data.seconds < 0.25:
             raise ValueError("loss.metric is PESQ, which needs data.seconds of 0.25 or more")
+        if self.data.rate != 16_000 and not self.model.get("treble_width"):
+            raise ValueError("data.rate is for a model with a 'treble_width'")
+        if self.only_treble and not (self.data.rate != 16_000 and self.loss.treble):
+            raise ValueError("only_treble needs data.rate = 48000 and loss.treble")
         return self
 
 
 _OURS = {
     "steps": 50_000,
     "validate_every": 2500,
-    "data": {"seconds": 3, "batch": 12},
-    "mixing": MIX_PRESETS["wide"]
-    | {"level_db": (-26, -24), "rooms": 0.2, "drying": 150, "rumble": 0.25, "kept_rumble_db": -20},
-    "loss": {"magnitude": 0.7, "complex": 0.3, "snr": 0.025, "perceptual": 0.02}
-    | {"resynthesised": True},
+    "data": {"seconds": 3, "batch": 12, "long_every": 8},
+    "mixing": MIX_PRESETS["world"] | {"level_db": (-26, -24)},
+    "loss": {"magnitude": 0.7, "complex": 0.3, "lost": 0.15, "snr": 0.025, "perceptual": 0.02}
+    | {"speech": 0.003, "treble": 1, "resynthesised": True},
     "optimiser": {"kind": "muon", "rate": 4e-3, "weight_decay": 0.03, "gradient_norm": 0.1},
     "schedule": {"warmup_steps": 100, "cooldown": 0.8},
 }

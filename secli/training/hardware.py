@@ -1,6 +1,7 @@
 """Where training runs: the device, its precision, and the other processes of a `torchrun`."""
 
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from secli import allocator
+from secli.data.device import Device
 from secli.errors import SecliError
 from secli.executor import core_count
 from secli.training.config import TrainConfig
@@ -65,6 +67,11 @@ class Team:
             torch.set_flush_denormal(False)
             if self.size > 1:
                 distributed.destroy_process_group()
+
+    def mixing_device(self) -> Device:
+        if self.device.type == "cpu":
+            return Device("cpu", sys.maxsize)  # it is there already
+        return Device(str(self.device), torch.cuda.mem_get_info(self.device)[0] // 4)
 
     def autocast(self) -> torch.autocast:
         enabled = self.precision == "bfloat16"

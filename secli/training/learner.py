@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from secli.audio.framing import MODEL_RATE
 from secli.executor import Executor
 from secli.executor.processes import Processes
 from secli.models.denoiser import build_model
@@ -26,6 +27,9 @@ class Learner:
         self._config, self._team = config, team
         torch.manual_seed(config.seed)
         self.model: nn.Module = build_model(config.model).to(team.device)
+        # A weight that gets no gradient would stall a team.
+        for name, weight in self.model.named_parameters():
+            weight.requires_grad_(_learns(name, config))
         optimiser = self._optimiser = Optimiser(self.model, config.optimiser)
         # By the prefix of their tensors' names in a checkpoint.
         self._parts: dict[str, tuple[nn.Module, Optimiser]] = {"": (self.model, optimiser)}
@@ -83,6 +87,12 @@ class Learner:
             load_weights(network, _below(prefix, state), source)
             moments = _below(f"{prefix}optimiser/", state)
             optimiser.restore({name: torch.tensor(x) for name, x in moments.items()})
+
+
+def _learns(name: str, config: TrainConfig) -> bool:
+    if name.startswith("treble."):
+        return config.data.rate != MODEL_RATE and bool(config.loss.treble)
+    return not config.only_treble and (".speech." not in name or bool(config.loss.speech))
 
 
 def _below(prefix: str, state: Tensors) -> Tensors:

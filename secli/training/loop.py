@@ -1,25 +1,30 @@
 """The training loop."""
 
+import math
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
-from torch.utils.data import default_collate
 
 from secli.console import progress as progress_bar
+from secli.console import say
 from secli.errors import SecliError
+from secli.executor import Executor
+from secli.executor.processes import Processes
 from secli.manifest import Record
-from secli.models.loading import load_weights, read_stored, weights_of
+from secli.models.loading import read_stored, start_from
+from secli.privacy import Access
 from secli.training.batches import Batch, Data, batches, example_numbers, load_data
 from secli.training.config import TrainConfig
 from secli.training.hardware import Team
 from secli.training.learner import Learner
 from secli.training.optimiser import Progress, rate_factor
 from secli.training.run_folder import RunFolder
-from secli.training.validation import require_scorable, validate
+from secli.training.validation import Validation, merit, require_scorable
 
 _LOG_EVERY = 50
 _FEWEST_LOG_LINES = 20
@@ -27,7 +32,10 @@ _DRAW_SECONDS = 60
 
 
 class Trainer:
-    """Making one checks all that can be checked, and decodes the data. Only the leader writes."""
+    """Making one checks all that can be checked, and decodes the data. Only the leader writes.
+
+    For a `candidate`, it is the search that checks the data and reports progress.
+    """
 
     def __init__(
         self,
@@ -36,14 +44,20 @@ class Trainer:
         resume: bool = False,
         overwrite: bool = False,
         data: Data | None = None,
+        candidate: bool = False,
     ) -> None:
         self.config, self.team, self.progress = config, Team(config), Progress()
         self.folder, self.learner = RunFolder(folder, config), Learner(config, self.team)
         self.model = self.learner.model
         self._saved = self.folder.saved_state(resume, overwrite) if self.team.leads else None
         if config.init and self.team.leads and not self._saved:
-            load_weights(self.model, read_stored(config.init)[1], config.init)
-        self.data = data or load_data(config)
+            start_from(self.model, read_stored(config.init)[1], config.init)
+        self.data = data or load_data(config, self.team.mixing_device())
+        self.folder.access = Access.of(self.data.paths())
+        self._validation: tuple[Validation, Progress] | None = None
+        self._speaks = not candidate
+        if not candidate and self.team.leads and not self._saved:
+            self.data.refuse_leaks()
         if self.data.valid is not None:
             require_scorable(self.data.valid, config.select_by)
 
@@ -57,7 +71,8 @@ class Trainer:
             if team.leads:
                 folder.begin(self.learner.state(), self.progress, resumed=bool(saved))
             try:
-                with self.learner.stepping():
+                apart = Processes(team.workers, "secli.metrics.scores") if team.workers else None
+                with self.learner.stepping(), apart or Executor() as self._scorers:
                     self._train()
             except torch.OutOfMemoryError:
                 raise SecliError("out of GPU memory; lower data.batch or data.seconds") from None
@@ -81,7 +96,8 @@ class Trainer:
         config, progress, leads = self.config, self.progress, self.team.leads
         if config.init and progress.step == 0:
             self._validate()  # so that the best checkpoint is never worse than the start
-        upcoming = batches(self.data.examples, progress.step, config.data.batch, self.team)
+            self._settle(wait=False)
+        upcoming = batches(self.data.examples, progress.step, config, self.team)
         log_every = min(_LOG_EVERY, max((config.steps or 10**9) // _FEWEST_LOG_LINES, 1))
         saved_at = drawn_at = time.monotonic()
         shown = {"initial": int(100 * self.budget_used()), "disable": None if leads else True}
@@ -92,13 +108,22 @@ class Trainer:
                 if finished or progress.step % log_every == 0:
                     bar.set_postfix(step=progress.step, loss=self._log_means(), refresh=False)
                 validating = finished or progress.step % config.validate_every == 0
+                validated = self._settle(wait=validating)
                 if validating:
                     self._validate()
+                    validated = self._settle(wait=finished)
                 now = time.monotonic()
-                if leads and (validating or now - saved_at >= config.checkpoint_seconds):
+                # A run that went on from here would never get the scores that are under way.
+                due = now - saved_at >= config.checkpoint_seconds and not self._validation
+                if leads and (validated or due or (validating and not self.data.valid)):
                     self.folder.save(self.folder.last, self.learner.state(), progress)
                     saved_at = now
-                if leads and validating and not finished and now - drawn_at >= _DRAW_SECONDS:
+                if (
+                    leads
+                    and (validated or validating)
+                    and not finished
+                    and now - drawn_at >= _DRAW_SECONDS
+                ):
                     self.folder.draw_curves()
                     drawn_at = now
                 bar.update(int(100 * self.budget_used()) - bar.n)
@@ -106,9 +131,9 @@ class Trainer:
     def _step(self, upcoming: Iterator[Batch]) -> None:
         config, progress, began = self.config, self.progress, time.monotonic()
         rate = config.optimiser.rate * rate_factor(config.schedule, progress, self.budget_used())
-        terms = self.learner.step(next(upcoming), progress.step, rate)
+        terms = self.learner.step(batch := next(upcoming), progress.step, rate)
         if terms is None:
-            raise self._not_finite()
+            raise self._not_finite(batch)
         # The time is averaged with the terms, so that every process stops at the same step.
         elapsed = terms["loss"].new_tensor(time.monotonic() - began)
         seconds, *means = self.team.mean(torch.stack([elapsed, *terms.values()])).tolist()
@@ -117,45 +142,63 @@ class Trainer:
         for name, value in (*zip(terms, means), ("rate", rate), ("steps", 1)):
             progress.unlogged[name] = progress.unlogged.get(name, 0) + value
 
-    def _not_finite(self) -> SecliError:
+    def _not_finite(self, share: Batch) -> SecliError:
         numbers = example_numbers(self.progress.step, self.config.data.batch)
         message = (
             f"the loss or its gradient is not finite at step {self.progress.step + 1}, in the"
             f" batch of examples {numbers[0]} to {numbers[-1]} of seed {self.config.seed}"
         )
+        shares = self.team.gathered({name: x.cpu() for name, x in share.items()})
         if self.team.leads:
-            batch = default_collate([self.data.examples[number] for number in numbers])
-            np.savez(self.folder.failed_batch, **{name: x.numpy() for name, x in batch.items()})
+            rows = {name: torch.stack([one[name] for one in shares], 1) for name in share}
+            self.folder.save_failed({name: x.flatten(0, 1).numpy() for name, x in rows.items()})
             self.folder.draw_curves()
             message += f" (saved as {self.folder.failed_batch.name}); {self.folder.kept()}"
         self.team.gathered(None)  # torchrun ends the leader as soon as another process fails
         return SecliError(message)
 
     def _validate(self) -> None:
+        config, progress, loss = self.config, self.progress, None
         if self.data.valid is None:
+            self._tell(progress, {})
             return
-        progress, by = self.progress, self.config.select_by
-        scores = validate(self.model, self.data.valid, self.config, self.team)
+        self.team.share_statistics(self.model)
+        if self.team.leads:
+            validation = Validation(self.model, self.data.valid, config, self._scorers)
+            self._validation, loss = (validation, replace(progress)), validation.loss
+        if math.isfinite(loss := self.team.gathered(loss)[0] or 0):
+            progress.note_validation_loss(loss, config.schedule.patience)
+
+    def _settle(self, wait: bool) -> bool:
+        """Take in the scores of the validation that is under way. Says whether there were any."""
+        if not self._validation or not (wait or self._validation[0].done()):
+            return False
+        (validation, then), self._validation = self._validation, None
+        scores, progress = validation.scores(), self.progress
         named = {f"valid_{name}": score for name, score in scores.items()}
-        self._log(named)
-        if "loss" in scores:
-            progress.note_validation_loss(scores["loss"], self.config.schedule.patience)
-        if by not in scores:
-            return
-        score = -scores[by] if by == "loss" else scores[by]
-        if progress.best_score is None or score > progress.best_score:
-            progress.best_score, progress.best = score, {"best_step": progress.step, **named}
-            if self.team.leads:
-                self.folder.save(self.folder.best, weights_of(self.model), progress)
+        self._log(named, then)
+        self._tell(then, named)
+        score = merit(scores, self.config.select_by)
+        if score is not None and (progress.best_score is None or score > progress.best_score):
+            progress.best_score, progress.best = score, {"best_step": then.step, **named}
+            then = replace(then, best_score=score, best=progress.best)
+            self.folder.save(self.folder.best, validation.weights, then)
+        return True
+
+    def _tell(self, at: Progress, scores: dict[str, float]) -> None:
+        """Off a terminal there is no progress bar."""
+        if self.team.leads and self._speaks and not sys.stderr.isatty():
+            figures = "".join(f", {name} {score:.4g}" for name, score in scores.items())
+            say(f"step {at.step}, {at.seconds / 60:.1f} min, {self.budget_used():.0%}{figures}")
 
     def _log_means(self) -> float:
         """Log the means since the last line, and return the loss's."""
         sums, self.progress.unlogged = self.progress.unlogged, {}
         count = sums.pop("steps")
-        self._log({name: total / count for name, total in sums.items()})
+        self._log({name: total / count for name, total in sums.items()}, self.progress)
         return sums["loss"] / count
 
-    def _log(self, values: dict[str, float]) -> None:
+    def _log(self, values: dict[str, float], at: Progress) -> None:
         if self.team.leads:
-            position = {"step": self.progress.step, "seconds": self.progress.seconds}
+            position = {"step": at.step, "seconds": at.seconds}
             self.folder.append(position | values)

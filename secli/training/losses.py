@@ -5,11 +5,14 @@ from functools import cached_property
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from secli.audio.framing import Framing
+from secli.audio.treble_bands import TrebleBands
 from secli.layers.spectra import power
-from secli.layers.stft import analyse
+from secli.layers.stft import analyse, analyse_wide
 from secli.models.denoiser import Estimate
+from secli.models.treble import band_power, band_values, compressed
 from secli.training.batches import Batch
 from secli.training.config import LossWeights
 from secli.training.perceptual import disturbance
@@ -18,6 +21,10 @@ COMPRESSION = 0.3
 _EPSILON = 1e-8
 # An example counts as solved at this ratio of error to signal.
 _SNR_CEILING = 1e-3
+# A frame has speech if it is this loud against the loudest nearby, and against the whole mixture.
+_FAINTEST_SPEECH, _FLOOR, _NEARBY_FRAMES = 1e-3, 1e-4, 25
+FOR_FILES = "files_"
+"""Before the names of the terms and scores of a model's form for files."""
 
 
 class Compressed:
@@ -51,12 +58,16 @@ def si_snr_bels(estimate: Tensor, clean: Tensor, zero_mean: bool) -> Tensor:
 
 
 class Comparison:
-    """An estimate against its target. Each method is the term of that name in `LossWeights`."""
+    """An estimate against its target. Each method is the term of that name in `LossWeights`.
+
+    A term is None for a model that lacks what it judges.
+    """
 
     def __init__(
         self, model: nn.Module, estimate: Estimate, batch: Batch, weights: LossWeights
     ) -> None:
         self.estimate = estimate._replace(samples=estimate.samples.float())
+        self._model, self._batch = model, batch
         self.clean, self.noisy, self.weights = batch["clean"], batch["noisy"], weights
         # A model that works on the waveform has no framing of its own.
         self.framing: Framing = getattr(model, "framing", None) or Framing()
@@ -64,7 +75,13 @@ class Comparison:
     def terms(self) -> dict[str, Tensor]:
         """The weighted terms, but for `metric`, which needs the discriminator."""
         weights = self.weights.used().items()
-        return {name: x * getattr(self, name)() for name, x in weights if name != "metric"}
+        found = {name: (x, getattr(self, name)()) for name, x in weights if name != "metric"}
+        terms = {name: x * term for name, (x, term) in found.items() if term is not None}
+        if self.estimate.for_files:
+            later = Comparison(self._model, self.estimate.for_files, self._batch, self.weights)
+            later.target = self.target
+            terms |= {FOR_FILES + name: term for name, term in later.terms().items()}
+        return terms
 
     @cached_property
     def target(self) -> Compressed:
@@ -82,6 +99,33 @@ class Comparison:
 
     def magnitude(self) -> Tensor:
         return (self.output.magnitude - self.target.magnitude).square().mean()
+
+    def lost(self) -> Tensor:
+        """The magnitudes' error once more, where speech was taken away."""
+        return (self.target.magnitude - self.output.magnitude).relu().square().mean()
+
+    def speech(self) -> Tensor | None:
+        if self.estimate.speech is None:
+            return None
+        energy = power(self.target.spectrum).sum(-1)
+        nearby = functional.max_pool1d(energy, 2 * _NEARBY_FRAMES + 1, 1, _NEARBY_FRAMES)
+        # By Parseval's theorem, for a Hann window.
+        heard = self.noisy.square().mean(-1, keepdim=True) * (self.framing.window**2 * 3 / 16)
+        speaking = energy > torch.maximum(_FAINTEST_SPEECH * nearby, _FLOOR * heard)
+        return functional.binary_cross_entropy_with_logits(self.estimate.speech, speaking.float())
+
+    def treble(self) -> Tensor | None:
+        """As `magnitude`, in the wide bands. What is lost counts double."""
+        if self.estimate.treble is None:
+            return None
+        bands = TrebleBands(self.framing)
+        spectra = (analyse_wide(self._batch[x], self.framing) for x in ("noisy_wide", "clean_wide"))
+        noisy, clean = (
+            band_power(band_values(x, bands.low + bands.high, bands))[..., bands.low :]
+            for x in spectra
+        )
+        error = compressed(clean) - compressed(noisy * self.estimate.treble.square())
+        return (error.square() + error.relu().square()).mean()
 
     def complex(self) -> Tensor:
         return 2 * (self.output.parts - self.target.parts).square().mean()

@@ -13,11 +13,13 @@ class Optimiser:
 
     def __init__(self, model: nn.Module, settings: OptimiserSettings) -> None:
         self.settings = settings
-        self.parameters = list(model.parameters())
+        self.parameters = [weight for weight in model.parameters() if weight.requires_grad]
         # Muon takes only two axes, so it is given flat views that share the weights' memory.
         self._matrices: list[tuple[Tensor, Tensor]] = []
         others = []
         for name, weight in model.named_parameters():
+            if not weight.requires_grad:
+                continue
             rows = weight.shape[0] if name.endswith(".weight") else weight.shape[:-1].numel()
             matrix = weight.detach().view(rows, -1)
             if settings.kind == "muon" and name.endswith("weight") and min(matrix.shape) >= 8:

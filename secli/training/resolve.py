@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from secli.console import say
 from secli.data.assignments import parse_assignment
 from secli.errors import SecliError, unknown_name
 from secli.models.denoiser import build_model
-from secli.models.loading import load_weights, read_stored
+from secli.models.loading import read_stored, start_from
 from secli.models.presets import PRESETS, ModelConfig
 from secli.settings import Settings, merged
 from secli.training.config import RECIPES, TrainConfig
@@ -19,8 +20,16 @@ SOURCE_KEYS = ("speech", "noise", "rooms", "pairs")
 FINE_TUNING_RATE_SHARE = 0.2
 
 
-def resolve_config(source: str, options: Mapping[str, Any], sets: Iterable[str]) -> TrainConfig:
-    """Later ones win: the architecture's defaults, a preset or TOML file, options, `--set`."""
+def resolve_config(
+    source: str,
+    options: Mapping[str, Any],
+    sets: Iterable[str],
+    resumed: Mapping[str, Any] | None = None,
+) -> TrainConfig:
+    """Later ones win: the architecture's defaults, a preset or TOML file, options, `--set`.
+
+    Recipes and `default` change between releases, so a `resumed` run's settings stand for them.
+    """
     here = [_with_paths(layer, Path.cwd()) for layer in (options, *map(parse_assignment, sets))]
     chosen: dict[str, Any] = {}
     for layer in (_read_source(source), *here):
@@ -29,13 +38,19 @@ def resolve_config(source: str, options: Mapping[str, Any], sets: Iterable[str])
         chosen = merged(chosen, layer)
     preset = chosen.pop("preset", None)
     _refuse_unknown_keys(chosen)
-    model = _choose_model(preset, chosen.get("model", {}), chosen.get("init"))
+    earlier = (resumed or {}).get("model", {})
+    model = _choose_model(preset, chosen.get("model", {}), None if earlier else chosen.get("init"))
+    still_default = preset == "default" and earlier.get("architecture") == model["architecture"]
+    if earlier and (still_default or chosen.get("init")):
+        model = merged(earlier, chosen.get("model", {}))
     if "architecture" not in model:
         raise SecliError(f"{source}: needs a 'preset', or a [model] table with an 'architecture'")
     if str(model["architecture"]) not in RECIPES:
         raise unknown_name("architecture", str(model["architecture"]), RECIPES)
     recipe = RECIPES[model["architecture"]]
-    if chosen.get("init"):
+    if resumed:
+        recipe = {key: value for key, value in resumed.items() if key != "model"}
+    elif chosen.get("init"):
         rate = recipe["optimiser"]["rate"] * FINE_TUNING_RATE_SHARE
         recipe = merged(recipe, {"optimiser": {"rate": rate}})
     return TrainConfig.parse(merged(recipe, chosen | {"model": model}))
@@ -55,12 +70,12 @@ def _choose_model(preset: Any, changes: Any, init: Any) -> ModelConfig:
     if not isinstance(stored, dict):
         raise SecliError(f"{init}: damaged: it has no configuration")
     if asked.get("architecture") == stored.get("architecture"):
-        try:
-            load_weights(build_model(asked), tensors, init)
-            return asked
-        except SecliError:
-            # Look-ahead changes no weight's shape, and is what tells LaCo's presets apart.
-            stored |= {key: asked[key] for key in asked.keys() & {"future_share"}}
+        with suppress(SecliError):
+            start_from(build_model(asked), tensors, init)
+            if "blocks" not in asked or asked["blocks"] >= stored.get("blocks", 0):
+                return asked
+        # Look-ahead changes no weight's shape, and is what tells LaCo's presets apart.
+        stored |= {key: asked[key] for key in asked.keys() & {"future_share"}}
     if preset:
         say(f"the weights of {init} do not fit '{preset}': training its own configuration")
     return merged(stored, changes)

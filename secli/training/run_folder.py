@@ -15,6 +15,7 @@ from secli.data.lock import locked
 from secli.errors import SecliError
 from secli.manifest import Record, format_record, read_records
 from secli.models.loading import BEST, LAST
+from secli.privacy import Access
 from secli.tensorfile import Tensors, read_tensors, write_tensors
 from secli.training.config import TrainConfig
 from secli.training.optimiser import Progress
@@ -25,12 +26,20 @@ _MAY_CHANGE_ON_RESUME = {
 }
 
 
+def stored_settings(run: Path) -> dict[str, Any] | None:
+    """What the run in this folder was started with, if there is one."""
+    settings = read_tensors(run / LAST)[0].get("training") if (run / LAST).exists() else None
+    return settings if isinstance(settings, dict) else None
+
+
 class RunFolder:
     def __init__(self, path: Path, config: TrainConfig) -> None:
         self.path, self._settings = path.absolute(), _as_stored(config)
         self.best, self.last = self.path / BEST, self.path / LAST
         self.config, self.log = self.path / "config.toml", self.path / "log.jsonl"
         self.curves, self.failed_batch = self.path / "curves.png", self.path / "failed-batch.npz"
+        self.access = Access.of(())
+        """That of the recordings, once they are known."""
         self._others = (self.best, self.log, self.curves, self.failed_batch, self.config)
 
     def saved_state(self, resume: bool, overwrite: bool) -> tuple[Progress, Tensors] | None:
@@ -67,7 +76,8 @@ class RunFolder:
             for stale in (*self._others, self.last):
                 stale.unlink(missing_ok=True)
             self.save(self.last, state, progress)
-        with replacing(self.config) as partial:
+            self._cut_log(0)
+        with replacing(self.config, self.access) as partial:
             partial.write_text(tomli_w.dumps(self._settings), encoding="utf-8")
 
     def append(self, record: Record) -> None:
@@ -80,7 +90,13 @@ class RunFolder:
                 f"the weights are not finite after step {progress.step}; {self.kept()}"
             )
         header = {"config": self._settings["model"], "training": self._settings}
-        write_tensors(path, "checkpoint", header | {"progress": asdict(progress)}, tensors)
+        write_tensors(
+            path, "checkpoint", header | {"progress": asdict(progress)}, tensors, self.access
+        )
+
+    def save_failed(self, batch: Tensors) -> None:
+        with replacing(self.failed_batch, self.access) as partial, partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **batch)
 
     def kept(self) -> str:
         if not self.last.exists():
@@ -113,7 +129,7 @@ class RunFolder:
         """Drop what came after the checkpoint, since those steps are taken again."""
         lines = self.log.read_bytes().split(b"\n")[:-1] if self.log.exists() else []
         kept = [line + b"\n" for line in lines if step and _step_of(line) <= step]
-        with replacing(self.log) as partial:
+        with replacing(self.log, self.access) as partial:
             partial.write_bytes(b"".join(kept))
 
 

@@ -1,24 +1,26 @@
 """Scores on held-out pairs, by which the best checkpoint is chosen."""
 
 import math
-from contextlib import suppress
+from collections import defaultdict
+from functools import partial
 from statistics import fmean
 
 import torch
 from torch import nn
 
 from secli.errors import SecliError
+from secli.executor import Executor, Pending
 from secli.metrics import UnscorableError
-from secli.metrics.scores import Scores
-from secli.training.batches import Batch, Counted, inputs_of, on_device
+from secli.metrics.scores import Scores, those_scorable
+from secli.models.loading import weights_of
+from secli.training.batches import Batch, ValidationExamples, inputs_of, on_device
 from secli.training.config import TrainConfig
-from secli.training.hardware import Team
-from secli.training.losses import Comparison
+from secli.training.losses import FOR_FILES, Comparison
 
 _METRICS = ("si_snr", "pesq")
 
 
-def require_scorable(examples: Counted, metric: str) -> None:
+def require_scorable(examples: ValidationExamples, metric: str) -> None:
     """Fail now if no checkpoint could ever be chosen by `metric`."""
     reason = ""
     for number in range(len(examples)) if metric in _METRICS else ():
@@ -32,33 +34,52 @@ def require_scorable(examples: Counted, metric: str) -> None:
         raise SecliError(f"no validation pair has a {metric} ({reason}); see select_by")
 
 
-def validate(
-    model: nn.Module, examples: Counted, config: TrainConfig, team: Team
-) -> dict[str, float]:
-    """Mean `loss`, `si_snr` and `pesq`, each over the examples that have one. In float32."""
-    team.share_statistics(model)
-    model.eval()
-    numbers = range(team.rank, len(examples), team.size)
-    # Tuning cuDNN's kernels anew for each recording's length would cost more than it saves.
-    tuning, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
-    own = [_score(model, examples[number], config, team.device) for number in numbers]
-    torch.backends.cudnn.benchmark = tuning
-    model.train()
-    rows = [row for share in team.gathered(own) for row in share]
-    columns = {name: [row[name] for row in rows if name in row] for name in ("loss", *_METRICS)}
-    means = {name: fmean(values) for name, values in columns.items() if values}
-    return means if math.isfinite(means["loss"]) else {}
+class Validation:
+    """Making one runs the model, in float32. `scorers` judge its output as training goes on."""
+
+    def __init__(
+        self, model: nn.Module, examples: ValidationExamples, config: TrainConfig, scorers: Executor
+    ) -> None:
+        self.weights = {name: x.copy() for name, x in weights_of(model).items()}
+        self._jobs: list[tuple[str, Pending[dict[str, float]]]] = []
+        model.eval()
+        # Tuning cuDNN's kernels anew for each recording's length would cost more than it saves.
+        tuning, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
+        self.loss = fmean(
+            self._run(model, examples[number], config, scorers) for number in range(len(examples))
+        )
+        torch.backends.cudnn.benchmark = tuning
+        model.train()
+
+    @torch.no_grad()
+    def _run(
+        self, model: nn.Module, example: Batch, config: TrainConfig, scorers: Executor
+    ) -> float:
+        device = next(model.parameters()).device
+        batch = on_device({name: tensor[None] for name, tensor in example.items()}, device)
+        estimate = model(**inputs_of(batch))
+        for prefix, form in (("", estimate), (FOR_FILES, estimate.for_files)):
+            if form:
+                pair = example["clean"].numpy(), form.samples[0].cpu().numpy()
+                self._jobs.append(
+                    (prefix, scorers.submit(partial(those_scorable, *pair, _METRICS)))
+                )
+        return float(sum(Comparison(model, estimate, batch, config.loss).terms().values()))
+
+    def done(self) -> bool:
+        return all(job.done() for _, job in self._jobs)
+
+    def scores(self) -> dict[str, float]:
+        """Means, each over the examples that have that score. Waits until it is `done`."""
+        columns = defaultdict[str, list[float]](list)
+        for prefix, job in self._jobs:
+            for name, score in job.result().items():
+                columns[prefix + name].append(score)
+        means = {name: fmean(values) for name, values in columns.items()}
+        return {"loss": self.loss, **means} if math.isfinite(self.loss) else {}
 
 
-@torch.no_grad()
-def _score(
-    model: nn.Module, example: Batch, config: TrainConfig, device: torch.device
-) -> dict[str, float]:
-    batch = on_device({name: tensor[None] for name, tensor in example.items()}, device)
-    estimate = model(**inputs_of(batch))
-    row = {"loss": float(sum(Comparison(model, estimate, batch, config.loss).terms().values()))}
-    for metric in _METRICS:
-        with suppress(UnscorableError):
-            scores = Scores(example["clean"].numpy(), estimate.samples[0].cpu().numpy())
-            row[metric] = getattr(scores, metric)
-    return row
+def merit(scores: dict[str, float], by: str) -> float | None:
+    """Higher is better. A model's two forms count alike."""
+    found = [scores[name] for name in (by, FOR_FILES + by) if name in scores]
+    return fmean(found) * (-1 if by == "loss" else 1) if found else None

@@ -17,6 +17,11 @@ from secli.video import MOUTH_PIXELS, PICTURE_RATE, SAMPLES_PER_PICTURE
 from secli.video.mouths import Mouths
 from secli.video.store import MouthStore
 
+_WITHOUT_PICTURES = (
+    *("rooms", "far", "second_talker", "band_limited", "coded", "clipped", "gain_control"),
+    *("scene_change", "muted", "pauses", "noise_alone"),
+)
+
 
 class VideoPairs(Pairs):
     def __init__(self, manifests: Sequence[Path]) -> None:
@@ -34,7 +39,7 @@ class VideoExamples(Dataset[Batch]):
     def __init__(self, config: TrainConfig, settings: VideoSettings) -> None:
         data = config.data
         self.seed, self.settings, self.speed = config.seed, settings, config.mixing.speed
-        for name in ("rooms", "band_limited", "clipped", "pauses"):
+        for name in _WITHOUT_PICTURES:
             if getattr(config.mixing, name):
                 raise SecliError(f"mixing.{name} does not work with the audio-visual models")
         self.pictures = max(round(data.seconds * PICTURE_RATE), 1)
@@ -42,10 +47,11 @@ class VideoExamples(Dataset[Batch]):
         if data.pairs and not (data.speech or data.noise):
             self.source = VideoPairs(data.pairs)
             self.mouths, self.lengths = self.source.mouths, self.source.clean.lengths
+            self.stores = [self.source.clean, self.source.noisy]
         elif data.speech and not (data.pairs or data.rooms):
             self.source = TalkerMixer(data.speech, data.noise, config.mixing, settings)
             self.mouths = MouthStore([Path(record["video"]) for record in self.source.records])
-            self.lengths = self.source.sound.lengths
+            self.lengths, self.stores = self.source.sound.lengths, self.source.stores
         else:
             raise SecliError(
                 "this model needs either --speech, with or without --noise, or --pairs"
@@ -64,7 +70,7 @@ class VideoExamples(Dataset[Batch]):
         first = int(rng.integers(max(spare, 0) + 1))
         start, length = first * SAMPLES_PER_PICTURE, taken * SAMPLES_PER_PICTURE
         if isinstance(self.source, TalkerMixer):
-            (noisy, clean, _), _ = self.source.mix(rng, index, start, length)
+            (noisy, clean, *_), _ = self.source.mix(rng, index, start, length)
         else:
             pieces = self.source.read(index, start, length)
             noisy, clean = (np.pad(piece, (0, length - len(piece))) for piece in pieces)

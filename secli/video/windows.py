@@ -57,6 +57,7 @@ class WindowedNetwork:
     fingerprint: str
     sight: Sight | None = None
     lookahead_frames: None = None
+    treble: None = None
 
     @property
     def framing(self) -> Framing:

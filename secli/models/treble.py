@@ -1,0 +1,71 @@
+"""Gains for what lies above 8 kHz, in wide bands, guided by what a model did below."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from secli.audio.framing import Framing
+from secli.audio.treble_bands import TrebleBands
+from secli.layers.conv import Conv
+from secli.layers.frames import delay, running_mean
+from secli.layers.recurrence import Recurrence
+from secli.models.bandnet import COMPRESSION, LEVEL_DECAY, POWER_FLOOR
+
+_FEATURES = 5
+
+
+def band_values(spectrum: Tensor, count: int, bands: TrebleBands) -> Tensor:
+    """The real and imaginary parts of the lowest `count` bands: (…, count, values)."""
+    values, wanted = spectrum.flatten(-2), 2 * count * bands.size
+    padded = functional.pad(values, (0, max(wanted - values.shape[-1], 0)))
+    return torch.unflatten(padded[..., :wanted], -1, (count, -1))
+
+
+def band_power(values: Tensor) -> Tensor:
+    return 2 * values.square().mean(-1) + POWER_FLOOR
+
+
+def compressed(power: Tensor) -> Tensor:
+    return (power.log() * (COMPRESSION / 2)).exp()
+
+
+class Treble(nn.Module):
+    """Untrained, it gives every band the gain that the model gave to 4 to 7.5 kHz."""
+
+    def __init__(self, framing: Framing, width: int) -> None:
+        super().__init__()
+        bands = self.bands = TrebleBands(framing)
+        self.context = nn.Linear(3 * bands.low + bands.high + 1, width)
+        self.embed = Conv(_FEATURES, width, (1, 3))
+        self.position = nn.Parameter(0.1 * torch.randn(bands.high, width))
+        self.memory = Recurrence(width, width, "time", "lstm")
+        self.own, self.others = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.correction = nn.Linear(width, 1)
+        self.trust = nn.Parameter(torch.ones(bands.high))
+        for weight in self.correction.parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, wide: Tensor, enhanced: Tensor) -> Tensor:
+        """From the noisy spectrum at 48 kHz and the enhanced one at 16, a gain for each band."""
+        low = self.bands.low
+        values = band_values(wide, low + self.bands.high, self.bands)
+        heard, kept = band_power(values), band_power(band_values(enhanced, low, self.bands))
+        guide = [x[..., low // 2 : low].sum(-1, keepdim=True) for x in (kept, heard)]
+        prior = compressed(guide[0] / guide[1]).clamp(0.02, 0.995)
+        odds = (prior / (1 - prior)).log()
+
+        now, kept = compressed(heard), compressed(kept)
+        usual = running_mean(now, LEVEL_DECAY)
+        scale = 1 / (0.75 * usual + 0.25 * now)[..., :low].mean(-1, keepdim=True)
+        flatness = 2 * values.abs().mean(-1).square() / heard
+        changes = [4 * now / (now + before) - 2 for before in (usual, delay(now, 1))]
+        features = [2 * now * scale - 1, 2 * usual * scale - 1, *changes, 4 * flatness - 2]
+        kept_share = (kept / now[..., :low]).clamp(max=1.5)
+        context = torch.cat([features[0], kept * scale, kept_share, 0.3 * odds], dim=-1)
+
+        x = self.embed(torch.stack([feature[..., low:] for feature in features], dim=-1))
+        x = functional.silu(x + self.context(context).unsqueeze(-2) + self.position)
+        x = x + self.memory(x)
+        x = functional.silu(self.own(x) + self.others(x.mean(-2, keepdim=True)))
+        gain = torch.sigmoid(self.trust * odds + 4 * self.correction(x).flatten(-2))
+        return gain.clamp(min=1e-3).pow(1 / COMPRESSION)
