@@ -5,6 +5,7 @@ import click
 
 from secli.cli.listing import emit_listing
 from secli.cli.prepare_corpora import CORPUS_COMMANDS
+from secli.cli.prepare_pack import pack
 from secli.cli.prepare_video import VIDEO_COMMANDS
 from secli.cli.shared import PATH, emit, example, overwrite_option
 
@@ -12,7 +13,7 @@ _SPLITS = click.Choice(["train", "valid", "test"])
 
 
 @click.group(
-    commands=[*CORPUS_COMMANDS, *VIDEO_COMMANDS],
+    commands=[*CORPUS_COMMANDS, *VIDEO_COMMANDS, pack],
     epilog=example("secli prepare-data pairs clean/ noisy/ > pairs.jsonl"),
 )
 def prepare_data() -> None:

@@ -19,6 +19,9 @@ from secli.cli.shared import PATH, emit, example, overwrite_option
 @click.option("--rooms", type=PATH, multiple=True, help="Room responses.  [default: synthetic]")
 @click.option("--pairs", type=PATH, multiple=True, help="Fixed noisy and clean pairs: a manifest.")
 @click.option("--valid", type=PATH, help="Held-out pairs, which choose the best checkpoint.")
+@click.option(
+    "--parts", type=PATH, help="A folder from `prepare-data pack`, for all that it holds."
+)
 @click.option("--steps", type=click.IntRange(min=1), help="Stop after this many steps.")
 @click.option(
     "--minutes", type=click.FloatRange(min=0, min_open=True), help="Stop after this much training."
@@ -46,6 +49,8 @@ def train(
     from secli.training.resolve import resolve_config
     from secli.training.run_folder import stored_settings
 
+    if parts := given.pop("parts"):
+        given |= _unpacked(parts, given)
     data = data_options(given, output)
     options = {name: value for name, value in given.items() if value is not None}
     config = resolve_config(
@@ -55,3 +60,12 @@ def train(
     record = trainer.run()
     if trainer.team.leads:
         emit([record])
+
+
+def _unpacked(parts: Path, given: dict[str, Any]) -> dict[str, Any]:
+    from secli.data.parts import unpack
+
+    manifests = unpack(parts)
+    for name in (name for name in manifests if given[name]):
+        raise click.UsageError(f"--parts already stands for --{name}")
+    return {name: path if name == "valid" else [path] for name, path in manifests.items()}

@@ -65,6 +65,11 @@ class Corpus:
     def stores(self) -> list[Store]:
         return [store for store, _ in self._stores]
 
+    @property
+    def chances(self) -> Values:
+        """Of each of `records`, at a draw."""
+        return np.diff(self._ends, prepend=0) / float(self._ends[-1])
+
     def decode(self) -> None:
         """Do now what the first `pick` would."""
         if not self._ends[-1]:
