@@ -22,4 +22,5 @@ ruff check .
 ruff format --check .
 find recipes .ci -type f \( -name '*.sh' -o -name run \) -exec shellcheck --external-sources {} +
 mypy secli
+lint-imports --no-logo --no-cache
 pytest --numprocesses auto --dist worksteal "$@"

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from secli.errors import SecliError
+from secli.version import __version__
 
 if TYPE_CHECKING:
     from secli.enhance.enhancer import Enhancer
 
-__all__ = ["Enhancer", "SecliError"]
-__version__ = "0.1.0"
+__all__ = ["Enhancer", "SecliError", "__version__"]
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,13 @@ PATH_FIELDS = ("noisy", "clean", "enhanced", "video", "audio", "mouths", "checkp
 _SNIFFED_BYTES = 64
 # A sound file's first letters, or bytes that no text has. UTF-16 gets an error of its own.
 _BINARY = re.compile(rb"RIFF|OggS|fLaC|FORM|ID3|\xff[\xe0-\xfd]|(?!\xff\xfe|\xfe\xff).*[\0-\x08]")
+# Which field is the recording, to those who want it with its noise, without, or as it comes.
+NOISY_FIELDS, CLEAN_FIELDS = ("noisy", "audio", "video"), ("audio", "clean")
+ANY_FIELDS = (*CLEAN_FIELDS, "noisy", "video")
+
+
+def recording_in(record: Record, fields: Sequence[str]) -> str | None:
+    return next(filter(None, map(record.get, fields)), None)
 
 
 def read_records(source: str | Path, required: Sequence[str] = ()) -> Iterator[Record]:

@@ -15,13 +15,12 @@ from functools import partial
 import numpy as np
 from llvmlite import binding as llvm
 
-from secli.audio.framing import MODEL_RATE
+from secli.backends.compiled import CompiledNetwork
 from secli.engine.assembly import Writer
-from secli.engine.runtime import CompiledNetwork
 from secli.engine.target import Target
 from secli.export.sources import random_model_file
+from secli.graph.locate import list_models
 from secli.manifest import format_record
-from secli.models.catalogue import list_models
 
 CHUNK_FRAMES = (1, 8, 64)
 FRAMES, ROUNDS = 128, 7
@@ -70,7 +69,7 @@ def main(names: list[str]) -> None:
             )
             turns = [(cpu_seconds(run), cpu_seconds(peak_loop)) for _ in range(ROUNDS)]
             seconds, loop_seconds = map(statistics.median, zip(*turns))
-            rtf = seconds * MODEL_RATE / (FRAMES * framing.hop)
+            rtf = seconds * framing.rate / (FRAMES * framing.hop)
             peak = CHAINS * TRIPS * target.lanes / loop_seconds
             record[f"rtf_{frames}"] = float(f"{rtf:.3g}")
             record[f"of_peak_{frames}"] = round(preset["macs_per_second"] / rtf / peak, 2)

@@ -10,11 +10,10 @@ import time
 
 import numpy as np
 
-from secli.audio.framing import MODEL_RATE
-from secli.engine.runtime import CompiledNetwork
+from secli.backends.compiled import CompiledNetwork
 from secli.export.trace import to_model_file
 from secli.models.loading import random_model
-from secli.models.presets import PRESETS
+from secli.models.registry import PRESETS
 
 ROUNDS = 9
 
@@ -30,7 +29,7 @@ def compare(configs: dict[str, dict], frames: int) -> None:
         for frame in noise.view(np.complex64):
             streams[model].push(frame)
         seconds[round_, model] = time.thread_time() - began
-    rtfs = np.median(seconds[1:], axis=0) * MODEL_RATE / (frames * framing.hop)
+    rtfs = np.median(seconds[1:], axis=0) * framing.rate / (frames * framing.hop)
     for name, rtf in zip(configs, rtfs):
         print(
             json.dumps({"model": name, "cpu_rtf": round(rtf, 5), "ratio": round(rtf / rtfs[0], 3)})

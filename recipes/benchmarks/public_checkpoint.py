@@ -14,7 +14,7 @@ import onnxruntime
 import soundfile
 import torch
 
-from secli.engine.runtime import CompiledNetwork
+from secli.backends.compiled import CompiledNetwork
 from secli.export.public import convert_checkpoint
 from secli.export.trace import to_model_file
 from secli.layers.stft import analyse

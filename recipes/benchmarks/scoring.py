@@ -3,7 +3,7 @@
 Usage: python recipes/benchmarks/scoring.py PAIRS.jsonl [EVERY_NTH]
 
 The baseline calls `pesq` once and `pystoi`, and takes the composite measures a frame at a time
-(tests/frame_loops.py). Each side is a process of its own, and its start counts.
+(tests/support/frame_loops.py). Each side is a process of its own, and its start counts.
 """
 
 import json
@@ -20,7 +20,7 @@ def baseline() -> None:
     from pesq import pesq
     from pystoi import stoi
 
-    sys.path.append(str(Path(__file__).parents[2] / "tests"))
+    sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
     from frame_loops import composites
 
     for record in map(json.loads, sys.stdin):

@@ -11,7 +11,7 @@ from statistics import mean, median, stdev
 
 import torch
 
-from secli.models.denoiser import build_model
+from secli.models.registry import build_model
 from secli.search.run import resolve_search
 from secli.search.space import Space, name_of
 from secli.search.strategies import Evaluation, Search

@@ -11,7 +11,7 @@ import time
 
 import torch
 
-from secli.training.hardware import Team
+from secli.training.hardware import ProcessGroup
 from secli.training.learner import Learner
 from secli.training.resolve import resolve_config
 
@@ -21,8 +21,8 @@ for preset in sys.argv[1:]:
     row = {"name": preset}
     for precision in ("float32", "bfloat16"):
         config = resolve_config(preset, {"precision": precision, "device": "cpu"}, [])
-        learner, times = Learner(config, team := Team(config)), []
-        with team.assembled(), learner.stepping():
+        learner, times = Learner(config, group := ProcessGroup(config)), []
+        with group.assembled(), learner.stepping():
             for step in range(3):
                 began = time.process_time()
                 learner.step(batch, step, config.optimiser.rate)

@@ -20,7 +20,7 @@ from scipy import fft
 from sound import FULL_RATE, rms
 from source_table import Record, write_manifest
 
-from secli.audio.framing import MODEL_RATE
+from secli.data import CORPUS_RATE
 from secli.data.decode import decode_mono
 from secli.errors import SecliError
 from secli.manifest import read_records
@@ -38,7 +38,7 @@ _DEEPEST_FALL_DB = 60
 def treble_snr(piece: Record) -> float:
     """Above 8 kHz, where the other scores are deaf. An output without treble has 0 dB."""
     clean, output = (decode_mono(Path(piece[field]), FULL_RATE) for field in ("clean", "enhanced"))
-    treble = fft.rfftfreq(len(clean), 1 / FULL_RATE) > MODEL_RATE / 2
+    treble = fft.rfftfreq(len(clean), 1 / FULL_RATE) > CORPUS_RATE / 2
     wanted, given = (fft.rfft(samples, len(clean))[treble] for samples in (clean, output))
     return float(20 * np.log10(np.linalg.norm(wanted) / np.linalg.norm(given - wanted)))
 

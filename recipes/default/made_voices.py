@@ -13,7 +13,7 @@ from scipy import ndimage, special
 from sound import Sound, stored, with_floor
 from source_table import Record, generator
 
-from secli.audio.framing import MODEL_RATE
+from secli.data import CORPUS_RATE
 
 type Values = NDArray[np.float64]
 
@@ -181,7 +181,7 @@ def build(name: str, speech: Sequence[Record], folder: Path) -> Iterator[Record]
         original = originals[index]
         sound = Sound.read(folder.parent / original["audio"])
         sound = sound.part(random.uniform(0, max(0, sound.seconds - seconds)), seconds)
-        voice = Voice.of(sound if style.full_band else sound.at(MODEL_RATE))
+        voice = Voice.of(sound if style.full_band else sound.at(CORPUS_RATE))
         if len(voice.vowels()) < 3:
             continue
         voice = style.change(replace(voice, breath_db=random.uniform(-45, -22)), random)

@@ -12,7 +12,7 @@ import numpy as np
 from pesq import pesq
 
 from secli import Enhancer
-from secli.audio.framing import MODEL_RATE
+from secli.data import CORPUS_RATE
 from secli.data.decode import decode_mono
 from secli.data.effects import from_db, rms
 from secli.manifest import format_record, read_records
@@ -27,7 +27,7 @@ def main(model: str, manifest: str) -> None:
         return np.concatenate([enhancer.feed(samples), enhancer.flush()])
 
     def report(case: str, outputs: list[np.ndarray]) -> None:
-        scores = [pesq(MODEL_RATE, clean, x, "wb") for (_, clean), x in zip(pairs, outputs)]
+        scores = [pesq(CORPUS_RATE, clean, x, "wb") for (_, clean), x in zip(pairs, outputs)]
         print(format_record({"case": case, "pesq": np.mean(scores), "files": len(scores)}))
 
     for decibels in (0, -30):
@@ -39,7 +39,7 @@ def main(model: str, manifest: str) -> None:
     print(format_record({"case": "noise alone", "median_fall_db": median, "10th_percentile": low}))
 
     ends = accumulate(len(noisy) for noisy, _ in pairs)
-    ends = list(takewhile(lambda end: end <= 60 * MODEL_RATE, ends))
+    ends = list(takewhile(lambda end: end <= 60 * CORPUS_RATE, ends))
     minute = np.concatenate([noisy for noisy, _ in pairs[: len(ends)]])
     hour = enhanced(np.tile(minute, 60)).reshape(60, -1)
     report(

@@ -10,7 +10,8 @@ import soundfile
 from scipy import fft, ndimage
 from source_table import Record
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
+from secli.data import CORPUS_RATE
 from secli.data.bandwidth import bandwidth_hz
 from secli.data.decode import read_mono, resampled
 
@@ -30,7 +31,7 @@ class Sound:
             # It has no header to be known by, so secli does not read it.
             with av.open(path, format="g722") as file:
                 blocks = [frame.to_ndarray()[0] for frame in file.decode(audio=0)]
-            return cls(np.concatenate([[0], *blocks], dtype=np.float32) / 2**15, MODEL_RATE)
+            return cls(np.concatenate([[0], *blocks], dtype=np.float32) / 2**15, CORPUS_RATE)
         sound = cls(*read_mono(path))
         return sound.at(min(sound.rate, FULL_RATE))
 
@@ -114,8 +115,8 @@ def with_floor(sound: Sound, random: np.random.Generator) -> Sound:
 def stored(sound: Sound, path: Path, subtype: str = "PCM_16") -> Record:
     """Writes `path`.flac, in a folder of the corpus, and gives what every record says of it."""
     bandwidth = bandwidth_hz(sound.samples, sound.rate)
-    if bandwidth <= MODEL_RATE / 2:
-        sound = sound.at(MODEL_RATE)
+    if bandwidth <= CORPUS_RATE / 2:
+        sound = sound.at(CORPUS_RATE)
     samples = sound.samples * (0.95 / np.abs(sound.samples).max())
     soundfile.write(f"{path}.flac", samples, sound.rate, subtype, compression_level=0.2)
     name = f"{path.parent.name}/{path.name}"

@@ -21,7 +21,8 @@ from scipy.signal import oaconvolve
 from sound import FULL_RATE, Sound, levelled, rms
 from source_table import HELD_OUT_SPEAKERS, Record, Source, generator, sources, write_manifest
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
+from secli.data import CORPUS_RATE
 from secli.errors import SecliError
 
 PIECES = 24
@@ -38,7 +39,7 @@ class Condition:
     snr_db: tuple[float, float] = (0, 10)
     choosing: int = 0
     """How many of its pieces also help to choose checkpoints."""
-    rate: int = MODEL_RATE
+    rate: int = CORPUS_RATE
     in_rooms: bool = False
     judged_by: str = "reference"
     """Or "lost" where `clean` is not what a denoiser should give, or "fall" where there is none."""

@@ -11,8 +11,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 from scipy.signal import lfilter, resample_poly
 
-from secli.audio.framing import MODEL_RATE
-from secli.data import noises
+from secli.data import CORPUS_RATE, noises
 from secli.data.effects import from_db, rms
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -28,7 +27,7 @@ def main() -> None:
         *(hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json"))
     )
     spoken = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(TEXT)])
-    clean = 0.5 * np.pad(resample_poly(spoken, MODEL_RATE, voice.config.sample_rate), 6400)
+    clean = 0.5 * np.pad(resample_poly(spoken, CORPUS_RATE, voice.config.sample_rate), 6400)
     rng, length = np.random.default_rng(0), len(clean)
     rumble = lfilter([1], [1, -0.9], noises.hiss(rng, length))
     parts = ((rumble, 1), (noises.hum(rng, length), 0.4), (noises.clatter(rng, length), 0.3))
@@ -37,7 +36,7 @@ def main() -> None:
     for name, samples in (("clean", clean), ("noise", noise), ("noisy", clean + noise)):
         folder = Path(__file__).parent / name
         folder.mkdir(exist_ok=True)
-        soundfile.write(folder / "sample.flac", samples, MODEL_RATE)
+        soundfile.write(folder / "sample.flac", samples, CORPUS_RATE)
 
 
 if __name__ == "__main__":

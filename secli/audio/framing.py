@@ -14,7 +14,6 @@ from secli.errors import SecliError, unknown_name
 
 Samples = NDArray[np.float32]
 
-MODEL_RATE = 16_000
 MAX_WINDOW = 65_536
 HOP_TOLERANCE = 0.01
 HANN_POWERS = {"hann": 1.0, "sqrt-hann": 0.5, "rectangular": 0.0}
@@ -25,6 +24,8 @@ class Framing:
     window: int = 512
     hop: int = 256
     taper: str = "sqrt-hann"
+    rate: int = 16_000
+    """Every model works at the default, so files do not store it."""
 
     def __post_init__(self) -> None:
         if self.taper not in HANN_POWERS:
@@ -43,6 +44,16 @@ class Framing:
         """Samples that neighbouring frames share."""
         return self.window - self.hop
 
+    def stored(self) -> dict[str, int | str]:
+        return {"window": self.window, "hop": self.hop, "taper": self.taper}
+
+    def milliseconds(self, samples: float) -> float:
+        return 1000 * samples / self.rate
+
+    def algorithmic_ms(self, lookahead_frames: int) -> float:
+        """LaCo-SENet's formula, which counts half a window."""
+        return self.milliseconds(lookahead_frames * self.hop + self.window / 2)
+
     def frame_count(self, samples: int) -> int:
         """How many frames touch a recording of this length."""
         return -(-(samples + self.overlap) // self.hop)
@@ -53,13 +64,13 @@ class Framing:
         Where the rate gives no whole hop, a nearby one with a quick FFT is taken. The model then
         hears speech up to 1% fast or slow, and the output is at the right speed all the same.
         """
-        exact = self.hop * rate / MODEL_RATE
+        exact = self.hop * rate / self.rate
         hop = max(1, round(exact))
         if hop != exact:
             slack = exact * HOP_TOLERANCE
             near = {hop, *range(math.ceil(exact - slack), math.floor(exact + slack) + 1)}
             hop = min(near, key=lambda size: (_slow_factor(size), abs(size - exact), size))
-        return replace(self, window=self.window // self.hop * hop, hop=hop)
+        return replace(self, window=self.window // self.hop * hop, hop=hop, rate=rate)
 
     def analysis_window(self) -> Samples:
         hann = np.hanning(self.window + 1)[:-1]

@@ -10,7 +10,7 @@ from secli.audio.recording import Damage, Recording
 @dataclass
 class Rewritten:
     seconds: float = 0.0
-    """Of all its sound tracks together."""
+    """Of its longest sound track."""
     clipped: int = 0
     damage: list[Damage] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -18,7 +18,7 @@ class Rewritten:
 
     @classmethod
     def of(cls, sounds: Sequence[Recording], clipped: int) -> Self:
-        seconds = sum(sound.length / sound.rate for sound in sounds)
+        seconds = max(sound.length / sound.rate for sound in sounds)
         return cls(
             seconds, clipped, sorted({spot for sound in sounds for spot in sound.damage or ()})
         )

@@ -38,6 +38,8 @@ class Recording(ABC):
     """What holds its samples without loss: s16, s24, s32, f32 or f64. Lossy audio gives s16."""
     damage: list[Damage] | None = None
     """Given a list, `blocks` plays through damage and notes it there."""
+    starts_at = 0.0
+    """In seconds, if it is one part of a file that has several, end to end."""
     length = 0
     """The samples that `blocks` has given so far."""
 

@@ -162,6 +162,8 @@ class Repacking:
                 with ExitStack() as self._stack, open_container(part) as container:
                     shapes = {container.streams.audio[0].index: shape} if shape else {}
                     sounds = self._sounds(part, container, None, shapes)
+                    for sound in sounds.values():
+                        sound.starts_at = result.seconds
                     result += self._write(part, container, sounds)
                     self._check(part, sounds, is_whole=False)
                 with open(self.target, "rb") as made:

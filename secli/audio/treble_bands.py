@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from secli.audio.framing import MODEL_RATE, Framing
+from secli.audio.framing import Framing
 
 WIDE_RATE = 48_000
 # Audio at the model's rate rolls off near the top of its band, so gains there mean little.
@@ -19,7 +19,7 @@ class TrebleBands:
     @property
     def size(self) -> int:
         """In bins."""
-        return max(round(self.framing.window * _BAND_HZ / MODEL_RATE), 1)
+        return max(round(self.framing.window * _BAND_HZ / self.framing.rate), 1)
 
     @property
     def low(self) -> int:

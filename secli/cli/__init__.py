@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from secli import __version__
 from secli.errors import SecliError, describe
+from secli.version import __version__
 
 COMMANDS = (
     "enhance",

@@ -1,12 +1,11 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from secli.audio.formats import FORMATS
-from secli.cli.backends import open_network, scheme_option
+from secli.backends import open_network
 from secli.cli.shared import (
     cluster_option,
     emit,
@@ -14,10 +13,8 @@ from secli.cli.shared import (
     jobs_option,
     model_option,
     overwrite_option,
+    scheme_option,
 )
-
-if TYPE_CHECKING:
-    from secli.enhance.cleaner import Cleaner
 
 
 def _check_limit(_: click.Context, __: click.Parameter, limit_db: float | None) -> float | None:
@@ -91,33 +88,23 @@ def enhance(
     if output in ("-", ""):
         raise click.UsageError("-o takes a file or a folder; `secli stream` writes to a pipe")
     from secli import allocator
+    from secli.batch.plan import make_plan
+    from secli.batch.run import Batch
     from secli.console import say
-    from secli.enhance.batch import Batch
-    from secli.enhance.plan import make_plan
-    from secli.weights import shipped_models
+    from secli.enhance.files import needs_pictures
+    from secli.graph.locate import shipped_models
 
     allocator.keep_audio_blocks()
-    batch = Batch(make_plan(inputs, output, format, shard, video), overwrite, resume, jobs)
+    batch = Batch(
+        make_plan(inputs, output, format, shard, video), overwrite, resume, jobs, limit_db
+    )
     located = model if model in shipped_models() or not cluster else Path(model).absolute()
-    open_cleaner = partial(_open_cleaner, located, scheme, chunk_frames, live, limit_db)
-    cleaner = open_cleaner()
-    if video is not None and not getattr(cleaner.network, "needs_video", False):
+    reopen = partial(open_network, located, "engine", scheme, chunk_frames, live)
+    network = reopen()
+    if video is not None and not needs_pictures(network):
         raise click.UsageError(f"--video needs an audio-visual model, and {model} is not one")
-    emit(batch.run(cleaner, open_cleaner, cluster), columns=("id", "enhanced"))
+    emit(batch.run(network, reopen, cluster), columns=("id", "enhanced"))
     for line in batch.tally.lines():
         say(line)
     if batch.tally.failed or batch.tally.damaged:
         raise click.exceptions.Exit(1)
-
-
-def _open_cleaner(
-    model: str | Path, scheme: str, chunk_frames: int, live: bool, limit_db: float | None
-) -> Cleaner:
-    from secli.enhance.cleaner import Cleaner
-
-    network = open_network(model, scheme, chunk_frames, live)
-    if getattr(network, "needs_video", False):
-        from secli.video.cleaner import VideoCleaner
-
-        return VideoCleaner(cast(Any, network), limit_db)
-    return Cleaner(network, limit_db)

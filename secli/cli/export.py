@@ -25,9 +25,11 @@ def export(source: str, output: Path, random_weights: int | None, overwrite: boo
     SOURCE is a run's folder, a checkpoint, a model, a public GTCRN or UL-UNAS checkpoint, or '-'
     for the record that `train` writes.
     """
-    from secli.export import sources
+    from secli.export.sources import model_file, random_model_file
+    from secli.graph.locate import locate
+    from secli.graph.model_file import write_model
 
-    if output.suffix.lower() not in sources.SUFFIXES:
+    if output.suffix.lower() not in (".secli", ".onnx"):
         raise click.BadParameter("must end in .secli or .onnx", param_hint="--output")
     # Read first: ending early would break the pipe under a `train` that is still at work.
     if source == "-":
@@ -37,7 +39,14 @@ def export(source: str, output: Path, random_weights: int | None, overwrite: boo
         source = checkpoints[0]
     refuse_existing(output, overwrite)
     if random_weights is None:
-        model = sources.stored_model_file(source)
+        model = model_file(locate(source, runs_first=True))
     else:
-        model = sources.random_model_file(source, random_weights)
-    emit([sources.write_export(model, output)])
+        model = random_model_file(source, random_weights)
+    record = {"model": output.absolute(), "parameters": model.origin.get("parameters")}
+    if output.suffix.lower() == ".onnx":
+        from secli.backends.checked_export import write_onnx
+
+        record["relative_error"] = write_onnx(model, output)
+    else:
+        write_model(output, model)
+    emit([record])

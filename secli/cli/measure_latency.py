@@ -3,25 +3,13 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from secli.cli.backends import (
-    BACKENDS,
-    PAPER_SCHEMES,
-    is_onnx,
-    network_of,
-    open_network,
-    scheme_option,
-)
-from secli.cli.shared import PATH, emit, example
-from secli.errors import SecliError, unknown_name
+from secli.backends import BACKENDS, PAPER_SCHEMES, open_network
+from secli.cli.shared import PATH, emit, example, scheme_option
 from secli.manifest import Record
-
-if TYPE_CHECKING:
-    from secli.engine.model_file import ModelFile
-    from secli.enhance.network import Network
 
 _COLUMNS = (
     *("model", "backend", "chunk_frames", "algorithmic_ms", "measured_delay_ms", "buffering_ms"),
@@ -90,57 +78,29 @@ def measure_latency(
         raise click.BadParameter("nan is not a duration", param_hint="--seconds")
     if scheme in PAPER_SCHEMES and set(backends) - {"pytorch"}:
         raise click.UsageError(f"--scheme {scheme} runs only with --backend pytorch")
-    if any(map(is_onnx, models)) and set(backends) - {"onnx"}:
-        raise click.UsageError("an ONNX file runs only with --backend onnx")
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+    from secli.backends.network import AudioVisualNetwork
     from secli.enhance.latency import measure
+    from secli.export.sources import model_file, random_model_file
+    from secli.graph.locate import locate
 
-    def records() -> Iterator[Record]:
-        for model in models:
-            stored = None if is_onnx(model) else _stored_or_random(model)
-            if stored and stored.config.get("architecture") == "av-tasnet":
+    def records(name: str) -> Iterator[Record]:
+        if (located := locate(name)).kind == "onnx":
+            if set(backends) - {"onnx"}:
+                raise click.UsageError("an ONNX file runs only with --backend onnx")
+            opened, chosen = partial(open_network, name), ["onnx"]
+        else:
+            stored = random_model_file(name, 0) if located.kind == "preset" else model_file(located)
+            opened = partial(open_network, stored)
+            chosen = backends or ["pytorch" if scheme in PAPER_SCHEMES else "engine"]
+            if stored.layers is None and isinstance(network := opened(), AudioVisualNetwork):
                 if set(backends) - {"pytorch"}:
-                    raise click.UsageError(f"{model} runs only with --backend pytorch")
-                from secli.video.timing import measure_clips
+                    raise click.UsageError(f"{name} runs only with --backend pytorch")
+                yield {"model": name, "backend": "pytorch", **network.time_clips(seconds, video)}
+                return
+        for backend in chosen:
+            used = "paper" if (backend, scheme) == ("pytorch", "delayed") else scheme
+            for figures in measure(name, partial(opened, backend, scheme), chunk_sizes, seconds):
+                yield {"model": name, "backend": backend, "scheme": used, **figures}
 
-                yield {
-                    "model": model,
-                    "backend": "pytorch",
-                    **measure_clips(stored, seconds, video),
-                }
-                continue
-            for backend, network_for in _networks(model, stored, backends, scheme):
-                used = "paper" if (backend, scheme) == ("pytorch", "delayed") else scheme
-                for figures in measure(model, network_for, chunk_sizes, seconds):
-                    yield {"model": model, "backend": backend, "scheme": used, **figures}
-
-    emit(records(), _COLUMNS)
-
-
-def _networks(
-    model: str, stored: ModelFile | None, backends: list[str], scheme: str
-) -> Iterator[tuple[str, Callable[[int], Network]]]:
-    """Each back end's name, and its network for a chunk size."""
-    if stored is None:
-        yield "onnx", partial(open_network, model, scheme)
-        return
-    for backend in backends or ["pytorch" if scheme in PAPER_SCHEMES else "engine"]:
-        yield backend, partial(network_of, stored, backend, scheme)
-
-
-def _stored_or_random(model: str) -> ModelFile:
-    from secli.engine.model_file import read_model
-    from secli.models.presets import PRESETS
-    from secli.weights import find_model, shipped_models
-
-    shipped = shipped_models()
-    if model in shipped or Path(model).is_file():
-        return read_model(find_model(model))
-    if model not in PRESETS:
-        if Path(model).suffix == ".secli":
-            raise SecliError(f"{model}: no such file")
-        raise unknown_name("model or preset", model, [*shipped, *PRESETS])
-    from secli.export.trace import to_model_file
-    from secli.models.loading import random_model
-
-    return to_model_file(random_model(model, seed=0), {})
+    emit((record for name in models for record in records(name)), _COLUMNS)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from secli.backends import PAPER_SCHEMES
 from secli.errors import SecliError
 from secli.manifest import Record, format_record
 
@@ -15,7 +16,7 @@ _TERMINAL_ROWS = 40
 
 
 def _complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
-    from secli.weights import shipped_models
+    from secli.graph.locate import shipped_models
 
     names = [name for name in shipped_models() if name.startswith(typed)]
     return names or PATH.shell_complete(ctx, param, typed)
@@ -27,6 +28,13 @@ model_option = click.option(
     default="default",
     shell_complete=_complete_model,
     help="A shipped model's name, or a model file.",
+)
+scheme_option = click.option(
+    "--scheme",
+    type=click.Choice(("delayed", *PAPER_SCHEMES)),
+    default="delayed",
+    help="How look-ahead is streamed. LaCo-SENet's own scheme, with or without its selective "
+    "state update, is for the paper's tables, and runs in PyTorch.",
 )
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), help="Jobs at once.  [default: all cores]"

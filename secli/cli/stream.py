@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import click
 
-from secli.cli.backends import open_network, scheme_option
+from secli.backends import open_network
 from secli.cli.enhance import limit_option
-from secli.cli.shared import example, model_option
+from secli.cli.shared import example, model_option, scheme_option
 from secli.errors import SecliError
 
 _WORDS = [
@@ -61,7 +61,7 @@ def stream(
         from secli.audio.wav_pipe import PipedAudio, read_header
         from secli.enhance.live import LiveCleaner
 
-        network = open_network(model, scheme, chunk_frames or 1)
+        network = open_network(model, "engine", scheme, chunk_frames or 1)
         if network.lookahead_frames is None:
             raise SecliError(f"{model} needs the whole recording; use `secli enhance`")
         source = sys.stdin.buffer

@@ -58,7 +58,7 @@ def train(
     )
     trainer = Trainer(config, output, resume, overwrite)
     record = trainer.run()
-    if trainer.team.leads:
+    if trainer.group.leads:
         emit([record])
 
 

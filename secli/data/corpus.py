@@ -10,12 +10,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
+from secli.data import CORPUS_RATE
 from secli.data.device import Device, Rows
 from secli.data.draws import Values
-from secli.data.store import AUDIO_FIELDS, Halves, Store, listed_records, path_in
+from secli.data.store import Halves, Store, listed_records, path_in
 from secli.errors import SecliError
-from secli.manifest import Record
+from secli.manifest import CLEAN_FIELDS, Record
 
 _MADE_SOUNDS = 1024
 _AUDIBLE_POWER, _TRIES, _PROBES = 0.01, 20, 256
@@ -46,8 +47,8 @@ class Corpus:
     def __init__(
         self,
         sources: Sequence[Source],
-        rate: int = MODEL_RATE,
-        fields: Sequence[str] = AUDIO_FIELDS,
+        rate: int = CORPUS_RATE,
+        fields: Sequence[str] = CLEAN_FIELDS,
     ) -> None:
         self.rate, self.records = rate, list[Record]()
         self._stores: list[tuple[Store, NDArray[np.float64] | None]] = []

@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import resample_poly
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 from secli.audio.reading import open_recording
+from secli.data import CORPUS_RATE
 
 # Channels that have nothing in common correlate less than this.
 _OPPOSED = -0.1
 
 
-def decode_mono(path: Path, rate: int = MODEL_RATE, guide: Path | None = None) -> Samples:
+def decode_mono(path: Path, rate: int = CORPUS_RATE, guide: Path | None = None) -> Samples:
     return resampled(*read_mono(path, guide), rate)
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from secli.audio.find import find_audio
-from secli.audio.framing import MODEL_RATE
 from secli.audio.reading import duration_seconds
+from secli.data import CORPUS_RATE
 from secli.errors import SecliError, describe
 from secli.manifest import Record
 
 # Resampling can leave a length a sample or two out.
-_SAME_SECONDS = 2.5 / MODEL_RATE
+_SAME_SECONDS = 2.5 / CORPUS_RATE
 
 
 @dataclass

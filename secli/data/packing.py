@@ -15,8 +15,8 @@ import numpy as np
 import soundfile
 
 from secli.atomic import clear_leftovers, replacing
-from secli.audio.framing import MODEL_RATE
 from secli.console import progress
+from secli.data import CORPUS_RATE
 from secli.data.corpus import Corpus
 from secli.data.decode import read_mono, resampled
 from secli.data.leaks import refuse_leaks
@@ -32,7 +32,7 @@ from secli.privacy import Access
 MIB = 2**20
 # Other fields can hold paths of this machine.
 _LABELS = ("kind", "language", "source", "speaker", "id")
-_OPUS_BITS = {MODEL_RATE: 32_000, 48_000: 64_000}
+_OPUS_BITS = {CORPUS_RATE: 32_000, 48_000: 64_000}
 _FLAC_BITS_PER_SAMPLE = 16
 # Bounds on what a zip file spends on a member, and on a header without its entries and shares.
 _MEMBER_BYTES, _PART_BYTES = 160, 400
@@ -114,7 +114,7 @@ def _ranked(role: Role, corpus: Corpus, rate: int) -> list[_Candidate]:
     corpus.decode()
     seconds = np.concatenate([store.seconds for store in corpus.stores])
     bandwidths = np.concatenate([store.bandwidths for store in corpus.stores])
-    rates = np.where(bandwidths > MODEL_RATE / 2, rate, MODEL_RATE)
+    rates = np.where(bandwidths > CORPUS_RATE / 2, rate, CORPUS_RATE)
     bits = [own * _FLAC_BITS_PER_SAMPLE if role == "rooms" else _OPUS_BITS[own] for own in rates]
     sizes = seconds * bits / 8
     # Weights in bytes make the roles shrink alike.

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
+from secli.data import CORPUS_RATE
 from secli.data.folders import pair_folders, require_equal_lengths
 from secli.data.store import Store, listed_records, path_in
 from secli.errors import SecliError
@@ -18,7 +19,7 @@ from secli.manifest import Record
 class Pairs:
     """Each source is a manifest, or a folder that holds `clean` and `noisy`."""
 
-    def __init__(self, sources: Sequence[Path], rate: int = MODEL_RATE) -> None:
+    def __init__(self, sources: Sequence[Path], rate: int = CORPUS_RATE) -> None:
         self.records = [record for source in sources for record in _paired_records(source)]
         noisy, clean = ([path_in(x, [side]) for x in self.records] for side in ("noisy", "clean"))
         self.noisy, self.clean = Store(noisy, rate, guides=clean), Store(clean, rate)

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from secli.data.store import listed_records, path_in
 from secli.errors import SecliError
-from secli.manifest import Record
+from secli.manifest import ANY_FIELDS, Record
 
 HELD_OUT_SHARE = 0.05
-_FIELDS = ("audio", "clean", "noisy", "video")
 _FEWEST_GROUPS = 3
 
 
 def list_split(sources: Sequence[Path], part: str, by: str) -> list[Record]:
-    records = [record for source in sources for record in listed_records(source, _FIELDS)]
+    records = [record for source in sources for record in listed_records(source, ANY_FIELDS)]
     return [record for record in _assign_splits(records, by) if record["split"] == part]
 
 
@@ -41,7 +40,7 @@ def _assign_splits(records: Sequence[Record], by: str) -> list[Record]:
 
 def group_names(records: Sequence[Record], by: str) -> tuple[Path, list[str]]:
     """The folder that holds them all, and each one's `speaker` or `recording`; '' if unknown."""
-    paths = [path_in(record, _FIELDS) for record in records]
+    paths = [path_in(record, ANY_FIELDS) for record in records]
     root = Path(os.path.commonpath([path.parent for path in paths]))
     relative = [path.relative_to(root).with_suffix("") for path in paths]
     guesses = _speakers(relative) if by == "speaker" else [path.as_posix() for path in relative]

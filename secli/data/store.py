@@ -15,17 +15,19 @@ from numpy.typing import NDArray
 
 from secli.atomic import replacing
 from secli.audio.find import find_audio
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 from secli.audio.reading import duration_seconds
 from secli.cache import cache_folder
 from secli.console import progress
+from secli.data import CORPUS_RATE
 from secli.data.bandwidth import bandwidth_hz
 from secli.data.decode import read_mono, resampled
 from secli.data.lock import locked
 from secli.errors import SecliError
 from secli.executor import core_count
 from secli.executor.threads import Threads
-from secli.manifest import Record, read_records
+from secli.identity import digest, file_stamp
+from secli.manifest import CLEAN_FIELDS, Record, read_records, recording_in
 from secli.privacy import Access
 
 _LAYOUT = "float16-2"
@@ -34,12 +36,11 @@ _ENTRY = np.dtype(
 )
 _DIGEST_BYTES = 32
 _THREADS = min(core_count(), 16)
-AUDIO_FIELDS = ("audio", "clean")
 
 type Halves = NDArray[np.float16]
 
 
-def listed_records(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[Record]:
+def listed_records(source: Path, fields: Sequence[str] = CLEAN_FIELDS) -> list[Record]:
     """A record for each recording of a folder; or a manifest's, which must have one of `fields`."""
     if source.is_dir():
         records: list[Record] = [
@@ -53,13 +54,13 @@ def listed_records(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[R
     return records
 
 
-def path_in(record: Record, fields: Sequence[str] = AUDIO_FIELDS) -> Path:
-    for field in (field for field in fields if record.get(field)):
-        return Path(record[field])
+def path_in(record: Record, fields: Sequence[str] = CLEAN_FIELDS) -> Path:
+    if path := recording_in(record, fields):
+        return Path(path)
     raise SecliError(f"'{record.get('id')}' has no '{fields[0]}'")
 
 
-def listed_paths(source: Path, fields: Sequence[str] = AUDIO_FIELDS) -> list[Path]:
+def listed_paths(source: Path, fields: Sequence[str] = CLEAN_FIELDS) -> list[Path]:
     return [path_in(record, fields) for record in listed_records(source, fields)]
 
 
@@ -71,14 +72,11 @@ class Store:
     """
 
     def __init__(
-        self, paths: Sequence[Path], rate: int = MODEL_RATE, guides: Sequence[Path] = ()
+        self, paths: Sequence[Path], rate: int = CORPUS_RATE, guides: Sequence[Path] = ()
     ) -> None:
         self.paths, self.rate, self._guides = paths, rate, guides
-        stats = [
-            (str(p.absolute()), (s := p.stat()).st_size, s.st_mtime_ns) for p in (*paths, *guides)
-        ]
-        self._key = hashlib.sha256(ascii((_LAYOUT, rate, len(paths), stats)).encode()).digest()
-        self._stem = cache_folder() / "audio" / self._key.hex()[:32]
+        self._key = digest(_LAYOUT, rate, len(paths), *map(file_stamp, (*paths, *guides)))
+        self._stem = cache_folder() / "audio" / self._key
         self._checked = np.zeros(len(paths), bool)
         self.seconds: NDArray[np.float64]
         if (entries := self._stored_entries()) is not None:
@@ -167,7 +165,7 @@ class Store:
         return None
 
     def _digest(self, index: bytes) -> bytes:
-        return hashlib.sha256(self._key + index).digest()
+        return hashlib.sha256(self._key.encode() + index).digest()
 
     def _decode(self) -> NDArray[Any]:
         needed, folder = self.seconds.sum() * self.rate * 2, self._stem.parent

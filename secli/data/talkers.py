@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 from secli.data.corpus import Corpus
 from secli.data.draws import Draws
 from secli.data.effects import from_db, rms
@@ -90,7 +90,7 @@ class TalkerMixer:
                 other = self._noise.noises(Draws.of(int(rng.integers(2**62)), [0]), length)[0]
             else:
                 competitor = self._competitor(rng, index)
-                start += round(rng.normal(0, self.settings.stagger_seconds) * MODEL_RATE)
+                start += round(rng.normal(0, self.settings.stagger_seconds) * self.sound.rate)
                 other = self._levelled(self._looped(competitor, start, length), competitor)
             snr_db = rng.uniform(*self.mixing.snr_db)
             noisy = clean + other * from_db(-snr_db)

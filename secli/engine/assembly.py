@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secli.engine.arithmetic import Arithmetic
+from secli.graph.arithmetic import Arithmetic
 
 # `contract` lets LLVM fuse a multiply and an add where the CPU can.
 _INSTRUCTIONS = {name: f"f{name} contract" for name in ("add", "sub", "mul", "div")}

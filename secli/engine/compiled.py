@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,8 @@ import numpy as np
 
 from secli.atomic import replacing
 from secli.cache import cache_folder
-from secli.engine.graph import Array
-from secli.engine.model_file import ModelFile
 from secli.engine.target import Target
-from secli.errors import SecliError
+from secli.graph.nodes import Array, Node
 
 _SIZES = struct.Struct("<5Q")
 _DIGEST_BYTES = 32
@@ -41,11 +40,15 @@ class Compiled:
         return Compiled(data[_SIZES.size : end], constants, *sizes)
 
 
-def compile_cached(model: ModelFile, target: Target, part: str | None = None) -> Compiled:
-    """An entry that is damaged, or under the wrong name, fails its checksum and is made again."""
-    key = hashlib.sha256(f"{model.fingerprint} {part} {target} {llvmlite.__version__}".encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        key.update(source.read_bytes())
+def compile_cached(identity: str, graph: Callable[[], Node], target: Target) -> Compiled:
+    """`identity` stands for the graph, which is built only if its code is not in the cache.
+
+    An entry that is damaged, or under the wrong name, fails its checksum and is made again.
+    """
+    key = hashlib.sha256(f"{identity} {target} {llvmlite.__version__}".encode())
+    for package in ("engine", "graph"):
+        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+            key.update(source.read_bytes())
     path = cache_folder() / "engine" / key.hexdigest()[:32]
 
     def checksum(data: bytes) -> bytes:
@@ -58,12 +61,7 @@ def compile_cached(model: ModelFile, target: Target, part: str | None = None) ->
 
     from secli.engine.compiler import compile_graph
 
-    if (graph := model.part(part) if part else model.graph) is None:
-        raise SecliError(f"{model.name}: needs the whole recording, so the engine cannot run it")
-    try:
-        compiled = compile_graph(graph, target)
-    except ValueError as error:
-        raise SecliError(f"{model.name}: cannot be compiled: {error}") from None
+    compiled = compile_graph(graph(), target)
     with suppress(OSError), replacing(path) as partial:
         partial.write_bytes(checksum(data := compiled.to_bytes()) + data)
     return compiled

@@ -12,16 +12,16 @@ import numpy as np
 from llvmlite import binding as llvm
 
 from secli.engine.assembly import Writer
-from secli.engine.causal import make_causal
 from secli.engine.compiled import Compiled
 from secli.engine.expressions import Buffer
-from secli.engine.graph import Node
 from secli.engine.kernels import Function, aligned, write_stage
 from secli.engine.lowering import Program, lower
 from secli.engine.memory import SLACK, place_buffers
 from secli.engine.schedule import Machine
-from secli.engine.shapes import require
 from secli.engine.target import Target
+from secli.graph.causal import make_causal
+from secli.graph.nodes import Node
+from secli.graph.shapes import require
 
 MAX_STATE_FLOATS = 2**28
 _X86_FLUSH_BITS = 0x8040

@@ -11,9 +11,9 @@ from math import prod
 
 import numpy as np
 
-from secli.engine.arithmetic import Arithmetic
-from secli.engine.graph import Array
-from secli.engine.shapes import Shape, require
+from secli.graph.arithmetic import Arithmetic
+from secli.graph.nodes import Array
+from secli.graph.shapes import Shape, require
 
 
 @dataclass(eq=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from secli.engine.assembly import Vector, Writer
 from secli.engine.expressions import Axis, Buffer, Call, Expression, Load, Reduce, Stage, walk
 from secli.engine.functions import evaluate
-from secli.engine.graph import Array
-from secli.engine.schedule import WIDEST_SHUFFLE, Machine, Plan, ceil_div, plan
+from secli.engine.schedule import WIDEST_SHUFFLE, Machine, Tiling, ceil_div, choose_tiling
+from secli.graph.nodes import Array
 
 type Place = tuple[Buffer, int]
 """A buffer, and the age of the frame if it is a ring."""
@@ -43,7 +43,7 @@ def write_stage(stage: Stage, machine: Machine) -> Function:
             emitter.starts[stage.steps] = step
         for kernel in stage.kernels:
             with emitter.writer.scope():
-                emitter.kernel(plan(kernel, machine))
+                emitter.kernel(choose_tiling(kernel, machine))
     writer, constants = (
         emitter.writer,
         [x.values for x in emitter.constants if x.values is not None],
@@ -70,23 +70,23 @@ class _Emitter:
         self.places: dict[Place, str] = {}
         self.constants: dict[Buffer, int] = {}
 
-    def kernel(self, plan: Plan) -> None:
-        lanes = _Lanes(plan.column_axis, min(plan.width, self.machine.lanes))
-        columns = [min(at, plan.width - lanes.used) for at in range(0, plan.width, lanes.used)]
-        tile_axes = (plan.row_axis, plan.column_axis)
+    def kernel(self, tiling: Tiling) -> None:
+        lanes = _Lanes(tiling.column_axis, min(tiling.width, self.machine.lanes))
+        columns = [min(at, tiling.width - lanes.used) for at in range(0, tiling.width, lanes.used)]
+        tile_axes = (tiling.row_axis, tiling.column_axis)
         points = [
             {axis: at for axis, at in zip(tile_axes, (row, column)) if axis}
-            for row in range(plan.rows)
+            for row in range(tiling.rows)
             for column in columns
         ]
-        formula, self.plan = plan.kernel.formula, plan
+        formula, self.tiling = tiling.kernel.formula, tiling
         with ExitStack() as loops:
             # With rows outermost, a tile's inputs stay in the nearest cache as weights stream by.
-            between = [(axis, 1) for axis in plan.outer]
+            between = [(axis, 1) for axis in tiling.outer]
             for axis, size in [
-                (plan.row_axis, plan.rows),
+                (tiling.row_axis, tiling.rows),
                 *between,
-                (plan.column_axis, plan.width),
+                (tiling.column_axis, tiling.width),
             ]:
                 if axis:
                     self._open_loop(loops, axis, size)
@@ -95,7 +95,7 @@ class _Emitter:
             for number, point in enumerate(points):
                 known: dict[Expression, Vector] = {x: totals[x][number] for x in reductions}
                 self._store(
-                    plan.kernel.target, point, lanes, self._value(formula, point, lanes, known)
+                    tiling.kernel.target, point, lanes, self._value(formula, point, lanes, known)
                 )
 
     def _open_loop(self, loops: ExitStack, axis: Axis, tile: int) -> None:
@@ -157,10 +157,10 @@ class _Emitter:
 
     def _fetch_next_weights(self, reduced: Axis) -> None:
         """A long product leaves the far caches idle, so each pass asks them for a few floats."""
-        value, row = self.writer.value, self.plan.row_axis
+        value, row = self.writer.value, self.tiling.row_axis
         if row and row.size >= _LONG_ROWS and reduced.size >= _LONG_REDUCTION:
             by_tiles = value(f"mul i64 {self.starts[row]}, {reduced.size}")
-            by_passes = value(f"mul i64 {self.starts[reduced]}, {self.plan.rows}")
+            by_passes = value(f"mul i64 {self.starts[reduced]}, {self.tiling.rows}")
             self.writer.prefetch("%next", value(f"add i64 {by_tiles}, {by_passes}"))
 
     @staticmethod

@@ -9,13 +9,13 @@ from math import prod
 import numpy as np
 
 from secli.engine import products
-from secli.engine.arithmetic import BINARY, UNARY
-from secli.engine.causal import CausalGraph, fixed_values
-from secli.engine.cells import merge_groups
 from secli.engine.expressions import Axis, Buffer, Call, Kernel, Load, Reduce, Stage, Tensor, walk
-from secli.engine.graph import Node
 from secli.engine.schedule import vector_axis
-from secli.engine.shapes import Shape
+from secli.graph.arithmetic import BINARY, UNARY
+from secli.graph.causal import CausalGraph, fixed_values
+from secli.graph.cells import merge_groups
+from secli.graph.nodes import Node
+from secli.graph.shapes import Shape
 
 _LONGEST_FORMULA = 64
 _CHEAP = ("add", "sub", "mul")

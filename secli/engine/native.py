@@ -5,10 +5,9 @@ import ctypes
 import numpy as np
 from llvmlite import binding as llvm
 
-from secli.engine.compiled import compile_cached
-from secli.engine.graph import Array
-from secli.engine.model_file import ModelFile
+from secli.engine.compiled import Compiled
 from secli.engine.target import Target
+from secli.graph.nodes import Array
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
 _STEP = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 2, ctypes.c_float)
@@ -25,11 +24,10 @@ def _address(frames: Array) -> int:
 
 
 class NativeGraph:
-    """A model's frame graph, or one of its `parts`. It holds no state."""
+    """It holds no state. If it `skips_silence`, a frame of zeros gives zeros and is not run."""
 
-    def __init__(self, model: ModelFile, part: str | None, target: Target) -> None:
-        self.compiled = compiled = compile_cached(model, target, part)
-        self.skips_silence = model.skips_silence
+    def __init__(self, compiled: Compiled, target: Target, skips_silence: bool) -> None:
+        self.compiled, self.skips_silence = compiled, skips_silence
         # NumPy asks for huge pages for a block this large. On one, the weights fill the cache
         # evenly, where small pages would scatter them and crowd some of its sets.
         self.constants = _aligned_zeros(compiled.constants.size, _HUGE_PAGE)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from secli.engine.cells import block_diagonal, next_hidden
 from secli.engine.expressions import Axis, Call, Index, Kernel, Reduce, Tensor
-from secli.engine.graph import Array, Node
+from secli.graph.cells import block_diagonal, next_hidden
+from secli.graph.nodes import Array, Node
 
 
 def linear(x: Tensor, weight: Array) -> Tensor:

@@ -36,7 +36,7 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Tiling:
     """Tiles of `rows` × `width` elements, for each position of the `outer` axes.
 
     Where tiles do not fit evenly the last one moves back and overlaps its neighbour. With no
@@ -152,7 +152,7 @@ def _pack(load: Load, order: Sequence[Axis]) -> Load:
     return Load(Buffer(prod(axis.size for axis in axes), values), row_major(axes))
 
 
-def plan(kernel: Kernel, machine: Machine) -> Plan:
+def choose_tiling(kernel: Kernel, machine: Machine) -> Tiling:
     kernel = _merge_axes(kernel)
     column = vector_axis(kernel.axes, kernel.formula, machine.lanes, kernel.target)
     outer = [axis for axis in kernel.axes if axis is not column]
@@ -176,4 +176,4 @@ def plan(kernel: Kernel, machine: Machine) -> Plan:
         if load.buffer.values is not None
     }
     kernel = replace(kernel, formula=with_loads(kernel.formula, packed))
-    return Plan(kernel, outer, row, rows, column, width)
+    return Tiling(kernel, outer, row, rows, column, width)

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from secli.audio.treble_bands import TRUSTED_SHARE, TrebleBands
-from secli.enhance.network import Network, Spectra, Stream, Treble
+from secli.backends.network import Network, Spectra, Stream, Treble
 
 _GUIDE_FROM_SHARE = 0.5
 _IMAGE_GAIN = 0.1

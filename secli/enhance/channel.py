@@ -4,8 +4,8 @@ import numpy as np
 
 from secli.audio.framing import Samples
 from secli.audio.stft import Analyser, Synthesiser
+from secli.backends.network import Network
 from secli.enhance.bandwidth import fit_stream
-from secli.enhance.network import Network
 from secli.enhance.offset import OffsetRemover
 
 # Few enough samples that a block's frames and spectra stay in the CPU's cache.

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 from secli.audio.limits import MAX_CHANNELS, check_rate
+from secli.backends import open_network
+from secli.backends.network import Network
 from secli.enhance.channel import Channel
-from secli.enhance.network import Network
 from secli.errors import SecliError
 
 
@@ -29,7 +30,7 @@ class Enhancer:
     def __init__(
         self,
         model: str | os.PathLike[str] | Network = "default",
-        rate: int = MODEL_RATE,
+        rate: int = 16_000,
         limit_db: float | None = None,
         *,
         remove_offset: bool = True,
@@ -38,9 +39,7 @@ class Enhancer:
         if limit_db is not None and not limit_db >= 0:
             raise SecliError(f"the attenuation limit must be 0 dB or more, not {limit_db}")
         if isinstance(model, str | os.PathLike):
-            from secli.engine.runtime import load_network
-
-            model = load_network(model if isinstance(model, str) else Path(model))
+            model = open_network(model if isinstance(model, str) else Path(model))
         self.network, self.rate = model, rate
         self.framing = model.framing.at_rate(rate)
         self._kept_share = 0.0 if limit_db is None else 10 ** (-limit_db / 20)

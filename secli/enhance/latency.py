@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from secli.audio.framing import MODEL_RATE, Framing, Samples
+from secli.audio.framing import Samples
+from secli.backends.network import Network
 from secli.console import progress
 from secli.enhance.enhancer import Enhancer
-from secli.enhance.network import Network
 from secli.errors import SecliError
 from secli.manifest import Record
 
@@ -32,19 +32,10 @@ def measure(
             delays[network.fingerprint] = probe_delay_ms(network, lookahead)
         yield {
             "chunk_frames": chunk_frames,
-            "algorithmic_ms": algorithmic_ms(network.framing, lookahead),
+            "algorithmic_ms": network.framing.algorithmic_ms(lookahead),
             "measured_delay_ms": delays[network.fingerprint],
             **time_chunks(network, lookahead, chunk_frames, seconds),
         }
-
-
-def _milliseconds(samples: float) -> float:
-    return 1000 * samples / MODEL_RATE
-
-
-def algorithmic_ms(framing: Framing, lookahead_frames: int) -> float:
-    """LaCo-SENet's formula, which counts half a window."""
-    return _milliseconds(lookahead_frames * framing.hop + framing.window / 2)
 
 
 def _noise(random: np.random.Generator, samples: int) -> Samples:
@@ -66,7 +57,7 @@ def probe_delay_ms(network: Network, lookahead_frames: int) -> float | None:
         clicked = noise.copy()
         clicked[position] = _CLICK
         reaches += (position - np.flatnonzero(enhanced(clicked) != usual)[:1]).tolist()
-    return _milliseconds(max(reaches)) if reaches else None
+    return framing.milliseconds(max(reaches)) if reaches else None
 
 
 def time_chunks(
@@ -79,7 +70,7 @@ def time_chunks(
     held = 0
     for _ in range(2 + unavoidable // chunk):
         held += chunk - len(enhancer.feed(_noise(random, chunk)))
-    count = max(_MIN_CHUNKS, round(seconds * MODEL_RATE / chunk))
+    count = max(_MIN_CHUNKS, round(seconds * framing.rate / chunk))
     times_ms, cpu_ms = np.empty(count), 0.0
     with progress("timing", count, "chunk") as bar:
         for index in range(count):
@@ -90,9 +81,9 @@ def time_chunks(
             cpu_ms += 1000 * (time.thread_time() - cpu_began)
             held += chunk - len(ready)
             bar.update()
-    chunk_ms = _milliseconds(chunk)
+    chunk_ms = framing.milliseconds(chunk)
     figures = {
-        "buffering_ms": _milliseconds(held + chunk - unavoidable),
+        "buffering_ms": framing.milliseconds(held + chunk - unavoidable),
         "chunk_ms": chunk_ms,
         "median_ms": np.median(times_ms),
         "p99_ms": np.percentile(times_ms, 99),

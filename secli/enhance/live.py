@@ -10,8 +10,8 @@ from secli.audio.limits import check_channels
 from secli.audio.pcm import Pcm
 from secli.audio.recording import cut_short
 from secli.audio.wav_pipe import PipedAudio
+from secli.backends.network import Network
 from secli.enhance.enhancer import Enhancer
-from secli.enhance.network import Network
 
 _LARGEST_READ = 2**18
 

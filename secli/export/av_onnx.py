@@ -1,27 +1,20 @@
 """An audio-visual model as one ONNX file, from samples and mouths to samples."""
 
 import logging
-from pathlib import Path
+from copy import deepcopy
 
 import numpy as np
-import onnxruntime
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxscript.optimizer import fold_constants, remove_unused_nodes
 from torch import Tensor, nn
 from torch.nn import functional
 
-from secli.atomic import replacing
-from secli.engine.model_file import ModelFile
-from secli.errors import SecliError
 from secli.export.onnx_file import IR_VERSION, OPSET
-from secli.models.av_tasnet import FourierBasis
-from secli.models.denoiser import Denoiser, build_model
-from secli.models.loading import load_weights
-from secli.video import MOUTH_PIXELS, SAMPLES_PER_PICTURE
+from secli.models.architectures.av_tasnet import AvTasNet, FourierBasis
+from secli.video import SAMPLES_PER_PICTURE
 
-_TOLERANCE = 1e-3
-_TRACED_PICTURES, _CHECKED_PICTURES = 4, 7
+_TRACED_PICTURES = 4
 
 
 class _ConvolvedFourierBasis(nn.Module):
@@ -47,7 +40,7 @@ class _ConvolvedFourierBasis(nn.Module):
 
 
 class _Samples(nn.Module):
-    def __init__(self, model: Denoiser) -> None:
+    def __init__(self, model: AvTasNet) -> None:
         super().__init__()
         self.model = model
 
@@ -56,23 +49,11 @@ class _Samples(nn.Module):
         return samples
 
 
-def _inputs(model: Denoiser, pictures: int) -> dict[str, Tensor]:
-    rng = np.random.default_rng(0)
-    noisy = rng.standard_normal((1, pictures * SAMPLES_PER_PICTURE), np.float32)
-    mouths = rng.integers(256, size=(1, pictures, MOUTH_PIXELS, MOUTH_PIXELS), dtype=np.uint8)
-    seen = {"mouths": torch.from_numpy(mouths)} if model.lips else {}
-    return {"noisy": torch.from_numpy(noisy), **seen}
-
-
 @torch.no_grad()
-def write_av_onnx(stored: ModelFile, path: Path) -> float:
-    """Returns the RMS difference between ONNX Runtime and PyTorch, relative to the output."""
-    model = build_model(stored.config).eval()
-    load_weights(model, stored.tensors, stored.name)
-    traced, checked = _inputs(model, _TRACED_PICTURES), _inputs(model, _CHECKED_PICTURES)
-    expected = model(**checked).samples.numpy()
+def av_to_onnx(model: AvTasNet) -> bytes:
+    model, traced = deepcopy(model), model.made_up_inputs(_TRACED_PICTURES * SAMPLES_PER_PICTURE)
     if isinstance(model.basis, FourierBasis):
-        model.basis = _ConvolvedFourierBasis(model.basis)
+        model.add_module("basis", _ConvolvedFourierBasis(model.basis))
     lengths = {"noisy": "samples", "mouths": "pictures"}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision
     program = torch.onnx.export(
@@ -92,12 +73,4 @@ def write_av_onnx(stored: ModelFile, path: Path) -> float:
     proto = program.model_proto
     proto.ir_version = IR_VERSION
     proto.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "samples"
-    content = proto.SerializeToString()
-    session = onnxruntime.InferenceSession(content)
-    (actual,) = session.run(None, {name: x.numpy() for name, x in checked.items()})
-    error = float(np.linalg.norm(actual - expected) / (np.linalg.norm(expected) + 1e-6))
-    if not error <= _TOLERANCE:
-        raise SecliError(f"{path}: not written: ONNX Runtime's output is off by {error:.2%}")
-    with replacing(path) as partial:
-        partial.write_bytes(content)
-    return error
+    return bytes(proto.SerializeToString())

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper
 
-from secli.engine.causal import CausalGraph
-from secli.engine.graph import Node
-from secli.engine.shapes import Shape
 from secli.errors import SecliError
 from secli.export.onnx_operations import Builder
+from secli.graph.causal import CausalGraph
+from secli.graph.nodes import Node
+from secli.graph.shapes import Shape
 
 
 def _port(name: str, shape: Shape) -> ValueInfoProto:

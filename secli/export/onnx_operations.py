@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from secli.engine.causal import fixed_values
-from secli.engine.cells import merge_groups
-from secli.engine.graph import Node
+from secli.graph.causal import fixed_values
+from secli.graph.cells import merge_groups
+from secli.graph.nodes import Node
 
 type Operand = Node | str | float | list[int] | NDArray[Any]
 """A node, the name of an ONNX value, or a constant."""

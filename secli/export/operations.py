@@ -10,8 +10,8 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from secli.engine.arithmetic import UNARY
-from secli.engine.graph import Node, concat, node, total
+from secli.graph.arithmetic import UNARY
+from secli.graph.nodes import Node, concat, node, total
 
 type Axes = int | Sequence[int]
 

@@ -13,24 +13,16 @@ from torch import Tensor, nn
 from secli.errors import SecliError
 from secli.layers.conv import Conv
 from secli.layers.recurrence import Recurrence
-from secli.models.denoiser import Denoiser, build_model
-from secli.models.presets import PRESETS
-from secli.models.ul_unas import AffinePReLU
+from secli.models.architectures.ul_unas import AffinePReLU
+from secli.models.denoiser import Model
+from secli.models.registry import PRESETS, build_model
 from secli.tensorfile import Header
 
 _PRESET_WITH_LAYER = {".tra.att_gru.": "gtcrn", ".ta_gru.": "ul-unas"}
 _RECURRENT_NAMES = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
 
 
-def is_public_checkpoint(path: Path) -> bool:
-    """Whether `torch.save` wrote this file."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04"
-
-
-def convert_checkpoint(path: Path) -> tuple[Denoiser, Header]:
+def convert_checkpoint(path: Path) -> tuple[Model, Header]:
     """The model, and a note of its origin for the model file."""
     tensors = _read_weights(path)
     found = [name for mark, name in _PRESET_WITH_LAYER.items() if any(mark in k for k in tensors)]
@@ -41,7 +33,7 @@ def convert_checkpoint(path: Path) -> tuple[Denoiser, Header]:
     # The ERB matrices are constants, which our networks compute for themselves.
     source = iter([item for item in tensors.items() if "erb_fc." not in item[0]])
     try:
-        for name, layer in model.network.named_modules():
+        for name, layer in model.get_submodule("network").named_modules():
             _fill(layer, source, transposed=_is_transposed(preset, name, layer))
         if surplus := next(source, None):
             raise ValueError(f"it has an extra {surplus[0]}")

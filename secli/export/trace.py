@@ -7,15 +7,12 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from secli.engine.graph import Node, constant, frame_input
-from secli.engine.model_file import BACKWARD, ONWARD, TREBLE, ModelFile, store_graph
-from secli.engine.shapes import Shape
 from secli.export.operations import KEEPS_ELEMENTS, OPERATIONS
-from secli.layers.spectra import multiply
-from secli.models.bandnet import BandNet, Hindsight
-from secli.models.denoiser import Denoiser
+from secli.graph.model_file import BACKWARD, ONWARD, TREBLE, ModelFile, store_graph
+from secli.graph.nodes import Node, constant, frame_input
+from secli.graph.shapes import Shape
+from secli.models.denoiser import Denoiser, Model
 from secli.models.loading import weights_of
-from secli.models.treble import Treble
 
 # Sizes that show up any operation that disturbs the batch or time axis.
 _BATCH, _FRAMES = 2, 6
@@ -86,42 +83,24 @@ def trace(enhance: Callable[[Tensor], Tensor], shape: Shape, weights: Mapping[st
     return recorder.nodes[output]
 
 
-def to_model_file(model: Denoiser, origin: dict[str, Any]) -> ModelFile:
-    layers, parts, tensors = None, {}, weights_of(model)
-    if all(getattr(part, "causal", True) for part in model.eval().modules()):
-        weights, spectrum = model.state_dict(keep_vars=True), (model.framing.bins, 2)
-        layers, constants = store_graph(trace(model.enhance_spectrum, spectrum, weights))
-        tensors |= constants
-        graphs = {TREBLE: _treble_graph(model.treble, weights)} if model.treble else {}
-        if isinstance(model.network, BandNet) and model.network.hindsight:
-            graphs |= _passes(model.network, model.network.hindsight, spectrum, weights)
-        for name, graph in graphs.items():
-            parts[name], constants = store_graph(graph, f"constant/{name}")
+def to_model_file(model: Model, origin: dict[str, Any]) -> ModelFile:
+    stored, tensors = {}, weights_of(model)
+    if isinstance(model, Denoiser) and model.causal:
+        for name, graph in _graphs(model.eval()).items():
+            stored[name], constants = store_graph(graph, f"constant/{name}".rstrip("/"))
             tensors |= constants
-    config = model.config.model_dump(mode="json", exclude_none=True)
-    return ModelFile(config, model.framing, layers, tensors, origin, parts=parts)
+    config, layers = model.config.model_dump(mode="json", exclude_none=True), stored.pop("", None)
+    return ModelFile(config, model.framing, layers, tensors, origin, parts=stored)
 
 
-def _treble_graph(treble: Treble, weights: Mapping[str, Tensor]) -> Node:
-    bins = treble.bands.input_bins
-    return trace(lambda both: treble(*both.split(list(bins), -2)), (sum(bins), 2), weights)
-
-
-def _passes(
-    network: BandNet, hindsight: Hindsight, spectrum: Shape, weights: Mapping[str, Tensor]
-) -> dict[str, Node]:
-    """All that the backward pass needs of a frame reaches it as one row."""
-    shapes: list[torch.Size] = []
-
-    def onward(noisy: Tensor) -> Tensor:
-        handed = (*network.listen(noisy), noisy)
-        shapes[:] = (x.shape[2:] for x in handed)
-        return torch.cat([x.flatten(-2) for x in handed], dim=-1)
-
-    def backward(row: Tensor) -> Tensor:
-        pieces = row.split([shape.numel() for shape in shapes], -1)
-        skip, core, noisy = (torch.unflatten(x, -1, shape) for x, shape in zip(pieces, shapes))
-        return multiply(noisy, hindsight(skip, core).mask)
-
-    first = trace(onward, spectrum, weights)
-    return {ONWARD: first, BACKWARD: trace(backward, first.shape, weights)}
+def _graphs(model: Denoiser) -> dict[str, Node]:
+    """The live form has no name."""
+    weights, spectrum = model.state_dict(keep_vars=True), (model.framing.bins, 2)
+    graphs = {"": trace(model.enhance_spectrum, spectrum, weights)}
+    if treble := model.treble:
+        bins = list(treble.bands.input_bins)
+        graphs[TREBLE] = trace(lambda x: treble(*x.split(bins, -2)), (sum(bins), 2), weights)
+    if passes := model.passes():
+        graphs[ONWARD] = trace(passes[0], spectrum, weights)
+        graphs[BACKWARD] = trace(passes[1], graphs[ONWARD].shape, weights)
+    return graphs

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from secli.audio.framing import MODEL_RATE
+from secli.audio.framing import Framing
 from secli.layers.primitive import primitive
 
 
@@ -25,7 +25,7 @@ class ErbBands(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        hertz_per_bin = MODEL_RATE / 2 / (self.BINS - 1)
+        hertz_per_bin = Framing.rate / 2 / (self.BINS - 1)
         ends = np.log10(1 + 0.00437 * hertz_per_bin * np.array([self.KEPT, self.BINS - 1]))
         spaced = np.logspace(ends[0], ends[1], self.MERGED)
         centres = np.round((spaced - 1) / 0.00437 / hertz_per_bin)

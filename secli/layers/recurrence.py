@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from secli.engine.shapes import GATES
+from secli.graph.shapes import GATES
 from secli.layers.memory import claim_slot
 from secli.layers.primitive import primitive
 

@@ -3,6 +3,11 @@
 import torch
 from torch import Tensor
 
+COMPRESSION = 0.3
+"""The power to which features and losses raise magnitudes."""
+# Far below the noise of 24-bit audio, so that quiet recordings give the same features.
+POWER_FLOOR = 1e-18
+
 
 def power(spectrum: Tensor, floor: float = 1e-12) -> Tensor:
     """Squared magnitude, without the last axis. The floor keeps gradients finite at zero."""

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import fft
 
-from secli.audio.framing import MODEL_RATE, Samples
-from secli.metrics import UnscorableError
+from secli.audio.framing import Samples
+from secli.metrics import SCORING_RATE, UnscorableError
 
-_EXCERPT = 30 * MODEL_RATE
-_LONGEST_DELAY = 2 * MODEL_RATE
+_EXCERPT = 30 * SCORING_RATE
+_LONGEST_DELAY = 2 * SCORING_RATE
 # Resampling can leave a length this many samples out.
 _ROUNDING = 2
 
@@ -46,4 +46,4 @@ def line_up(clean: Samples, estimate: Samples, shift: bool) -> tuple[Samples, Sa
 
 
 def _milliseconds(samples: int) -> str:
-    return f"{abs(samples) * 1000 / MODEL_RATE:g} ms"
+    return f"{abs(samples) * 1000 / SCORING_RATE:g} ms"

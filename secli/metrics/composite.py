@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from secli.audio.framing import MODEL_RATE, Samples
-from secli.metrics import UnscorableError
+from secli.audio.framing import Samples
+from secli.metrics import SCORING_RATE, UnscorableError
 
 type Array = NDArray[np.float64]
 
@@ -81,7 +81,7 @@ def _prediction_filters(lags: Array) -> Array:
 
 @cache
 def _critical_bands() -> NDArray[np.float32]:
-    bins, bins_per_hertz = np.arange(_FFT // 2), _FFT / MODEL_RATE
+    bins, bins_per_hertz = np.arange(_FFT // 2), _FFT / SCORING_RATE
     centre, filters = 50.0, []
     for _ in range(_BANDS):
         width = max(70, 0.537025 * centre**0.79)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
+from secli.metrics import SCORING_RATE
 
 _WINDOW_SECONDS = 9.01
-_WINDOW = int(_WINDOW_SECONDS * MODEL_RATE)
+_WINDOW = int(_WINDOW_SECONDS * SCORING_RATE)
 # From the network's SIG, BAK and OVRL to opinion scores; highest power first.
 _CALIBRATIONS = (
     (-0.08397278, 1.22083953, 0.0052439),
@@ -33,9 +34,9 @@ def dnsmos(samples: Samples) -> list[float]:
     while len(samples) < _WINDOW:
         samples = np.tile(samples, 2)
     raw = []
-    for second in range(max(len(samples) // MODEL_RATE - 9, 1)):
+    for second in range(max(len(samples) // SCORING_RATE - 9, 1)):
         # Rounding leaves some windows a sample short. Microsoft's scores pass over those.
-        window = samples[second * MODEL_RATE : int((second + _WINDOW_SECONDS) * MODEL_RATE)]
+        window = samples[second * SCORING_RATE : int((second + _WINDOW_SECONDS) * SCORING_RATE)]
         if len(window) == _WINDOW:
             raw.append(_network().run(None, {"input_1": window[None]})[0][0])
     return [float(np.polyval(fit, x).mean()) for fit, x in zip(_CALIBRATIONS, np.transpose(raw))]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pystoi.utils import resample_oct, thirdoct
 from scipy import fft
 
-from secli.audio.framing import MODEL_RATE, Samples
-from secli.metrics import UnscorableError
+from secli.audio.framing import Samples
+from secli.metrics import SCORING_RATE, UnscorableError
 
 type Array = NDArray[np.float64]
 
@@ -30,7 +30,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 def band_envelopes(clean: Samples, estimate: Samples) -> Array:
     """(clean and estimate, frames, third octaves), without the frames where `clean` is silent."""
     too_short = UnscorableError("less than 0.4 s of speech")
-    signals = np.stack([resample_oct(x, _RATE, MODEL_RATE) for x in (clean, estimate)])
+    signals = np.stack([resample_oct(x, _RATE, SCORING_RATE) for x in (clean, estimate)])
     if signals.shape[1] <= _FRAME:
         raise too_short
     frames = sliding_window_view(signals[:, :-1], _FRAME, axis=1)[:, ::_HOP]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from secli.audio.framing import MODEL_RATE, Samples
-from secli.metrics import UnscorableError
+from secli.audio.framing import Samples
+from secli.metrics import SCORING_RATE, UnscorableError
 
-_FRAME = MODEL_RATE // 20
+_FRAME = SCORING_RATE // 20
 # A frame is loud down to this far below the 95th percentile, which a click does not move.
 _LOUD_DB = 15
 _FALL_DB = 10

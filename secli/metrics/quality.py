@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 from pesq import PesqError, pesq
 
-from secli.audio.framing import MODEL_RATE, Samples
-from secli.metrics import UnscorableError
+from secli.audio.framing import Samples
+from secli.metrics import SCORING_RATE, UnscorableError
 
 # The ITU code writes past its table at the 51st utterance. An utterance and the gap after it take
 # at least 0.388 s, so no piece of this length can hold that many.
-LONGEST = 19 * MODEL_RATE
-_SHORTEST = MODEL_RATE // 4
-_PIECE, _LEEWAY, _PAUSE = 15 * MODEL_RATE, 2 * MODEL_RATE, MODEL_RATE // 10
+LONGEST = 19 * SCORING_RATE
+_SHORTEST = SCORING_RATE // 4
+_PIECE, _LEEWAY, _PAUSE = 15 * SCORING_RATE, 2 * SCORING_RATE, SCORING_RATE // 10
 # PESQ raises every reference to one level, and would judge a long pause's faint hiss as speech.
 _SPEECHLESS_POWER = 1e-3
 _WORST = 1.0
@@ -27,7 +27,7 @@ def perceptual_quality(clean: Samples, estimate: Samples, mode: Literal["wb", "n
     powers = [np.square(clean[piece]).mean() for piece in pieces]
     floor, scores, lengths = _SPEECHLESS_POWER * np.mean(powers), [], []
     for piece in (piece for piece, power in zip(pieces, powers) if power > floor):
-        score = pesq(MODEL_RATE, clean[piece], estimate[piece], mode, PesqError.RETURN_VALUES)
+        score = pesq(SCORING_RATE, clean[piece], estimate[piece], mode, PesqError.RETURN_VALUES)
         if np.isnan(score):  # the estimate is silent here
             score = _WORST
         if score > 0:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Samples
 from secli.data.decode import decode_mono
 from secli.errors import SecliError, describe
 from secli.executor import choose_executor, core_count
 from secli.executor.processes import Processes
 from secli.manifest import Record
-from secli.metrics import UnscorableError
+from secli.metrics import SCORING_RATE, UnscorableError
 from secli.metrics.alignment import line_up
 from secli.metrics.dnsmos import dnsmos
 from secli.metrics.lost import lost_share
@@ -60,7 +60,7 @@ def score_record(
         for metric in (name for name in metrics if name != "si_snri"):
             add(NOISY_PREFIX + metric, noisy, metric)
     if estimate.delay:
-        result["delay_ms"] = estimate.delay * 1000 / MODEL_RATE
+        result["delay_ms"] = estimate.delay * 1000 / SCORING_RATE
     return result | ({"unscored": reasons} if reasons else {})
 
 
@@ -106,7 +106,7 @@ class _Recording:
             raise UnscorableError(f"the record has no '{self._field.replace('audio', 'noisy')}'")
         try:
             guide = None if self._reference is self else self._reference._path
-            return decode_mono(Path(self._path), guide=guide and Path(guide))
+            return decode_mono(Path(self._path), SCORING_RATE, guide and Path(guide))
         except (SecliError, OSError) as error:
             raise UnscorableError(describe(error)) from None
 

@@ -1,8 +1,11 @@
-"""What a model's configuration may hold."""
+"""What a model's configuration may hold, and what an architecture declares."""
 
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
+from torch import nn
 
 from secli.audio.framing import Framing
 from secli.models.halo import Reduction, Restoration
@@ -23,10 +26,6 @@ class SpectralConfig(Settings):
     taper: str = "sqrt-hann"
     future_share: Annotated[float, Field(ge=0, le=1)] = 0
     halo: HaloConfig | None = None
-    backward_blocks: NonNegativeInt | None = None
-    """BandNet's second form, for files, goes back through time in this many more blocks."""
-    detects_speech: bool | None = None
-    """BandNet also gives each frame's probability of speech."""
     treble_width: NonNegativeInt | None = None
     """The channels of a small network that gives the gains above 8 kHz."""
     skips_silence: bool | None = None
@@ -40,3 +39,17 @@ class SpectralConfig(Settings):
         if len(self.widths) != count:
             raise ValueError(f"it takes {count} widths, not {len(self.widths)}")
         return self.widths
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    build: Callable[[Any], nn.Module]
+    """From its `settings`, a whole `Model`, or just the network of a `Denoiser`."""
+    presets: Mapping[str, Mapping[str, Any]]
+    training: Mapping[str, Any]
+    """Its defaults for a run. In `mixing`, the key `preset` names settings to start from."""
+    settings: type[Any] = SpectralConfig
+    dense: bool = False
+    """Mostly dense products, which gain by bfloat16 on a CPU. Narrow and depthwise filters lose,
+    and for some long ones oneDNN never finishes compiling."""

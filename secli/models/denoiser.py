@@ -1,33 +1,22 @@
-"""A whole model, waveform to waveform, built from its configuration."""
+"""Whole models, waveform to waveform."""
 
-from collections.abc import Mapping
-from importlib import import_module
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from secli.errors import SecliError, unknown_name
+from secli.audio.framing import Framing
+from secli.errors import SecliError
 from secli.layers.conv import Conv
 from secli.layers.spectra import multiply
 from secli.layers.stft import analyse, analyse_wide, synthesise
-from secli.models.av_config import AudioVisualConfig
-from secli.models.bandnet import BandNet
 from secli.models.config import SpectralConfig
 from secli.models.halo import Halo
 from secli.models.treble import Treble
+from secli.tensorfile import Tensors
 
-# Each class takes its `SpectralConfig`, and maps a spectrum to a complex mask, or to a spectrum if
-# it sets `predicts_spectrum`.
-ARCHITECTURES = {
-    "bandnet": "bandnet.BandNet",
-    "gtcrn": "gtcrn.Gtcrn",
-    "dpcrn": "dpcrn.Dpcrn",
-    "lisennet": "lisennet.LiSenNet",
-    "ul-unas": "ul_unas.UlUnas",
-    "laco-senet": "laco_senet.LacoSeNet",
-    "primek-net": "laco_senet.PrimeKNet",
-}
+type Step = Callable[[Tensor], Tensor]
 
 
 class Estimate(NamedTuple):
@@ -42,18 +31,31 @@ class Estimate(NamedTuple):
     """That of the form which also uses what comes later."""
 
 
-class Denoiser(nn.Module):
-    def __init__(self, config: SpectralConfig) -> None:
+class Model(nn.Module):
+    """Maps (batch, samples) to an `Estimate`."""
+
+    config: Any
+    framing: Framing
+
+    def made_up_inputs(self, samples: int) -> dict[str, Tensor]:
+        """Noise for each argument, to count, time or check the model with."""
+        return {"noisy": torch.randn(1, samples, generator=torch.Generator().manual_seed(0))}
+
+    def grown(self, stored: Tensors) -> Tensors:
+        """Stored weights, with any that this model can supply for parts that they lack."""
+        return stored
+
+
+class Denoiser(Model):
+    """`network` maps a spectrum to a complex mask, or to a spectrum if it `predicts_spectrum`."""
+
+    config: SpectralConfig
+
+    def __init__(self, config: SpectralConfig, network: nn.Module) -> None:
         super().__init__()
-        if config.architecture not in ARCHITECTURES:
-            raise unknown_name("architecture", config.architecture, ARCHITECTURES)
         self.config, self.framing = config, config.framing
-        module, name = ARCHITECTURES[config.architecture].split(".")
-        try:
-            network = getattr(import_module(f"secli.models.{module}"), name)(config)
-        except ValueError as error:
-            raise SecliError(f"these settings do not fit {config.architecture}: {error}") from None
         self.predicts_spectrum = getattr(network, "predicts_spectrum", False)
+        self.causal = getattr(network, "causal", True)
         if config.halo and self.predicts_spectrum:
             raise SecliError(f"HALO needs a backbone that makes a mask, not {config.architecture}")
         self.network: nn.Module = Halo(network, **dict(config.halo)) if config.halo else network
@@ -62,8 +64,6 @@ class Denoiser(nn.Module):
             raise SecliError(f"{config.architecture} has no time convolution to look ahead with")
         for layer in convolutions:
             layer.look_ahead(config.future_share)
-        if (config.backward_blocks or config.detects_speech) and not isinstance(network, BandNet):
-            raise SecliError("only bandnet takes 'backward_blocks' and 'detects_speech'")
         if config.skips_silence and config.future_share:
             raise SecliError("a model that looks ahead cannot take 'skips_silence'")
         self.treble = Treble(self.framing, config.treble_width) if config.treble_width else None
@@ -73,29 +73,22 @@ class Denoiser(nn.Module):
         output: Tensor = self.network(spectrum).float()
         return output if self.predicts_spectrum else multiply(spectrum, output)
 
+    def passes(self) -> tuple[Step, Step] | None:
+        """A form for files: from spectra to rows, then from those rows, reversed, to spectra."""
+        return None
+
+    def forms(self, spectrum: Tensor) -> list[tuple[Tensor, Tensor | None]]:
+        """The enhanced spectrum and the log odds of speech: live, then of any form for files."""
+        return [(self.enhance_spectrum(spectrum), None)]
+
     def forward(self, noisy: Tensor, noisy_wide: Tensor | None = None) -> Estimate:
         """`noisy_wide` is the same sound at 48 kHz, for the treble's gains."""
-        spectrum = analyse(noisy, self.framing)
-
-        def estimate(enhanced: Tensor, speech: Tensor | None = None) -> Estimate:
-            return Estimate(synthesise(enhanced, self.framing, noisy.shape[-1]), enhanced, speech)
-
-        if isinstance(self.network, BandNet):
-            judged = self.network.judge_all(spectrum)
-            live, *later = (estimate(multiply(spectrum, x.mask), x.speech) for x in judged)
-            live = live._replace(for_files=next(iter(later), None))
-        else:
-            live = estimate(self.enhance_spectrum(spectrum))
-        if self.treble is None or noisy_wide is None or live.spectrum is None:
-            return live
-        with torch.autocast(noisy.device.type, enabled=False):
-            wide = analyse_wide(noisy_wide, self.framing)
-            return live._replace(treble=self.treble(wide, live.spectrum.detach()))
-
-
-def build_model(config: Mapping[str, Any]) -> Denoiser:
-    if config.get("architecture") == "av-tasnet":
-        from secli.models.av_tasnet import AvTasNet
-
-        return AvTasNet(AudioVisualConfig.parse(config))
-    return Denoiser(SpectralConfig.parse(config))
+        forms = self.forms(analyse(noisy, self.framing))
+        live, *later = (
+            Estimate(synthesise(x, self.framing, noisy.shape[-1]), x, odds) for x, odds in forms
+        )
+        treble = None
+        if self.treble and noisy_wide is not None:
+            with torch.autocast(noisy.device.type, enabled=False):
+                treble = self.treble(analyse_wide(noisy_wide, self.framing), forms[0][0].detach())
+        return live._replace(treble=treble, for_files=next(iter(later), None))

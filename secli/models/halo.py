@@ -4,7 +4,7 @@ Frames 2l - 1 and 2l become one; the backbone's mask for it becomes masks for 2l
 frame waits for a later one, so latency is unchanged.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,30 @@ type Restoration = Literal["gated", "fixed", "duplicate"]
 
 _KERNELS = 5
 _GATE_WIDTH = 8
+# An epoch is 10,000 clips, or 1,250 steps. The paper's loss sums the real and imaginary errors.
+HALO_TRAINING = {
+    "steps": 375_000,
+    "validate_every": 1250,
+    "data": {"seconds": 10, "batch": 8},
+    "mixing": {"preset": "halo"},
+    "loss": {"magnitude": 70, "complex": 30, "si_snr": 1},
+    "optimiser": {"rate": 1e-3, "gradient_norm": 3},
+    "schedule": {"kind": "plateau", "factor": 0.5, "patience": 10},
+}
+
+
+def halo(reduction: Reduction = "gated", restoration: Restoration = "gated") -> dict[str, Any]:
+    return {"halo": {"reduction": reduction, "restoration": restoration}}
+
+
+def with_and_without_halo(
+    name: str, widths: list[int], halo_widths: list[int], **framing: Any
+) -> dict[str, dict[str, Any]]:
+    """A backbone's two presets. `halo_widths` spend what HALO saves."""
+    return {
+        name: {"widths": widths, **framing},
+        f"{name}-halo": {"widths": halo_widths, **framing, **halo()},
+    }
 
 
 class GatedKernels(nn.Module):

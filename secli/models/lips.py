@@ -1,12 +1,11 @@
 """The visual stream: a vector for each picture of a mouth."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-
-from secli.models.av_config import AudioVisualConfig
 
 _STEM_PICTURES = 5
 _PROJECTION_GROUPS = 8
@@ -55,15 +54,14 @@ _TRUNKS = {
 
 
 class LipEncoder(nn.Module):
-    def __init__(self, config: AudioVisualConfig) -> None:
+    """`size` is the paper's V. `scaled` gives the channels that stand for the paper's."""
+
+    def __init__(self, size: int, pooling: int, scaled: Callable[[float], int]) -> None:
         super().__init__()
-        unit, channels, strides = _TRUNKS[config.visual]
+        unit, channels, strides = _TRUNKS[size]
         groups = _PROJECTION_GROUPS if unit is _Residual else 1
-        *widths, self.width = (
-            groups * config.scaled(count * config.visual_width / groups)
-            for count in (*channels, config.visual)
-        )
-        self.pooling = config.mouth_pooling
+        *widths, self.width = (groups * scaled(count / groups) for count in (*channels, size))
+        self.pooling = pooling
         # The 5×7×7 convolution, with neighbouring pictures as channels: 3-D kernels are slow.
         self.stem = _convolution(_STEM_PICTURES, widths[0], 7, 2)
         units = (unit(*sides, stride) for sides, stride in zip(pairwise(widths), strides))

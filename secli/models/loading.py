@@ -4,14 +4,10 @@ from pathlib import Path
 
 import torch
 
-from secli.errors import SecliError
-from secli.models.bandnet import BandNet
-from secli.models.denoiser import Denoiser, build_model
-from secli.models.presets import PRESETS
-from secli.tensorfile import Header, Tensors, read_tensors
-from secli.weights import find_model
-
-BEST, LAST = "best.safetensors", "last.safetensors"
+from secli.errors import SecliError, unknown_name
+from secli.models.denoiser import Model
+from secli.models.registry import PRESETS, build_model
+from secli.tensorfile import Header, Tensors
 
 
 def weights_of(model: torch.nn.Module) -> Tensors:
@@ -27,33 +23,16 @@ def load_weights(model: torch.nn.Module, tensors: Tensors, source: str | Path) -
     model.load_state_dict({name: torch.tensor(tensors[name]) for name in expected})
 
 
-def start_from(model: torch.nn.Module, tensors: Tensors, source: str | Path) -> None:
-    """As `load_weights`, but a BandNet may have more blocks and parts than those stored."""
-    if isinstance(model, Denoiser) and isinstance(model.network, BandNet):
-        inner = {name.removeprefix("network."): x for name, x in tensors.items()}
-        treble = {name: x for name, x in weights_of(model).items() if name.startswith("treble.")}
-        grown = {f"network.{name}": x for name, x in model.network.grown(inner).items()}
-        tensors = treble | grown | tensors
+def restored_model(config: Header, tensors: Tensors, source: str | Path) -> Model:
+    model = build_model(config)
     load_weights(model, tensors, source)
+    return model.eval()
 
 
-def read_stored(source: str | Path) -> tuple[Header, Tensors]:
-    """Read a shipped model, a model file, a checkpoint, or the best checkpoint of a run."""
-    runs = [Path(source, name) for name in (BEST, LAST) if Path(source, name).is_file()]
-    return read_tensors(runs[0] if runs else find_model(source))
-
-
-def load_model(source: str | Path) -> tuple[Denoiser, Header]:
-    header, tensors = read_stored(source)
-    if not isinstance(header.get("config"), dict):
-        raise SecliError(f"{source}: damaged: it has no configuration")
-    model = build_model(header["config"])
-    load_weights(model, tensors, source)
-    return model.eval(), header
-
-
-def random_model(config: str | Header, seed: int) -> Denoiser:
+def random_model(config: str | Header, seed: int) -> Model:
     """Every weight, bias and statistic is moved off its initial value, so that none hides."""
+    if isinstance(config, str) and config not in PRESETS:
+        raise unknown_name("preset", config, PRESETS)
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(seed)
         model = build_model(PRESETS[config] if isinstance(config, str) else config)

@@ -9,9 +9,10 @@ from secli.audio.treble_bands import TrebleBands
 from secli.layers.conv import Conv
 from secli.layers.frames import delay, running_mean
 from secli.layers.recurrence import Recurrence
-from secli.models.bandnet import COMPRESSION, LEVEL_DECAY, POWER_FLOOR
+from secli.layers.spectra import COMPRESSION, POWER_FLOOR
 
 _FEATURES = 5
+_LEVEL_DECAY = 0.98
 
 
 def band_values(spectrum: Tensor, count: int, bands: TrebleBands) -> Tensor:
@@ -55,7 +56,7 @@ class Treble(nn.Module):
         odds = (prior / (1 - prior)).log()
 
         now, kept = compressed(heard), compressed(kept)
-        usual = running_mean(now, LEVEL_DECAY)
+        usual = running_mean(now, _LEVEL_DECAY)
         scale = 1 / (0.75 * usual + 0.25 * now)[..., :low].mean(-1, keepdim=True)
         flatness = 2 * values.abs().mean(-1).square() / heard
         changes = [4 * now / (now + before) - 2 for before in (usual, delay(now, 1))]

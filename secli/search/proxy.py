@@ -11,12 +11,13 @@ import numpy as np
 import torch
 
 from secli.atomic import replacing
-from secli.audio.framing import MODEL_RATE
+from secli.backends import open_network
+from secli.backends.network import AudioVisualNetwork
 from secli.data.store import Store, listed_paths
+from secli.enhance.latency import time_chunks
 from secli.errors import SecliError
-from secli.manifest import Record, format_record
-from secli.models.denoiser import Denoiser
-from secli.models.loading import load_model, parameter_count
+from secli.manifest import ANY_FIELDS, Record, format_record
+from secli.models.loading import parameter_count
 from secli.search.settings import SearchSettings
 from secli.training.config import TrainConfig
 from secli.training.loop import Trainer
@@ -33,8 +34,8 @@ def steps_per_epoch(config: TrainConfig) -> float:
     sources = data.speech or data.pairs
     if not sources:
         raise SecliError("a search needs --speech or --pairs")
-    stores = (Store(listed_paths(source, ("audio", "clean", "video"))) for source in sources)
-    seconds = sum(int(store.lengths.sum()) for store in stores) / MODEL_RATE
+    stores = (Store(listed_paths(source, ANY_FIELDS)) for source in sources)
+    seconds = sum(int(store.lengths.sum()) / store.rate for store in stores)
     return seconds / (data.batch * data.seconds)
 
 
@@ -73,7 +74,7 @@ def evaluate(task: Task) -> Record:
         "steps": trained["steps"],
     }
     if settings.measure == "rtf":
-        result["rtf"] = real_time_factor(load_model(folder)[0], settings.chunk_frames)
+        result["rtf"] = real_time_factor(folder, settings.chunk_frames)
     with replacing(folder / RESULT) as partial:
         partial.write_text(format_record(result))
     # With the optimiser's state, it is three times the size of the best checkpoint.
@@ -81,22 +82,14 @@ def evaluate(task: Task) -> Record:
     return result
 
 
-def real_time_factor(model: Denoiser, chunk_frames: int) -> float:
+def real_time_factor(run: Path, chunk_frames: int) -> float:
     """In CPU time on one core, which other workers disturb far less than they do the clock."""
-    from secli.engine.runtime import CompiledNetwork
-    from secli.enhance.latency import time_chunks
-    from secli.export.trace import to_model_file
-
-    if model.config.architecture == "av-tasnet":
-        from secli.video.timing import time_clips
-
+    network = open_network(run)
+    if isinstance(network, AudioVisualNetwork):
         with _threads(1):
-            return float(time_clips(model, _TIMED_SECONDS)["cpu_rtf"])
-    stored = to_model_file(model, {})
-    if stored.layers is None:
-        raise SecliError(f"{model.config.architecture} is not causal; search by --parameters")
-    network = CompiledNetwork(stored)
-    lookahead = network.lookahead_frames or 0
+            return float(network.time_clips(_TIMED_SECONDS)["cpu_rtf"])
+    if (lookahead := network.lookahead_frames) is None:
+        raise SecliError("this architecture is not causal; search by --parameters")
     runs = (time_chunks(network, lookahead, chunk_frames, _TIMED_SECONDS) for _ in range(_TIMINGS))
     return float(median(run["cpu_rtf"] for run in runs))
 

@@ -12,7 +12,7 @@ from secli.console import progress, say
 from secli.errors import SecliError, unknown_name
 from secli.executor import Executor, choose_executor
 from secli.manifest import Record
-from secli.models.denoiser import build_model
+from secli.models.registry import build_model
 from secli.search import proxy
 from secli.search.folder import SearchFolder, settings_of
 from secli.search.plot import draw_search

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from secli.audio.framing import MODEL_RATE, Samples
+from secli.audio.framing import Framing, Samples
 from secli.audio.treble_bands import WIDE_RATE
 from secli.data.corpus import Corpus
 from secli.data.device import Device
@@ -24,12 +24,12 @@ from secli.data.store import Store
 from secli.errors import SecliError
 from secli.executor.forks import end_with_command, fork_server
 from secli.training.config import TrainConfig
-from secli.training.hardware import Team
+from secli.training.hardware import ProcessGroup
 
 Batch = dict[str, Tensor]
 """`clean`, and the model's inputs by the names of its arguments. An example has no batch axis."""
 
-_VALIDATED_SAMPLES = 20 * MODEL_RATE
+_VALIDATED_SECONDS = 20
 _LONGER = 4
 
 
@@ -103,7 +103,7 @@ class ValidationExamples:
 
     def __getitem__(self, number: int) -> Batch:
         index = int(self._indices[number])
-        noisy, clean = self.pairs.read(index, 0, _VALIDATED_SAMPLES)
+        noisy, clean = self.pairs.read(index, 0, _VALIDATED_SECONDS * self.pairs.clean.rate)
         return _example(noisy, clean, **self.pairs.other_inputs(index, len(noisy)))
 
 
@@ -118,16 +118,16 @@ def example_numbers(step: int, batch: int) -> range:
 
 
 def batches(
-    examples: Numbered | Mixer, first_step: int, config: TrainConfig, team: Team
+    examples: Numbered | Mixer, first_step: int, config: TrainConfig, group: ProcessGroup
 ) -> Iterator[Batch]:
     """This process's share of each step, on its device."""
     steps = count(first_step)
-    shares = (example_numbers(step, config.data.batch)[team.rank :: team.size] for step in steps)
+    shares = (example_numbers(step, config.data.batch)[group.rank :: group.size] for step in steps)
     if isinstance(examples, Mixer):
         made = (_mixed(examples, step, x, config) for step, x in enumerate(shares, first_step))
     else:
-        made = _loaded(examples, shares, team)
-    return made if config.data.rate == MODEL_RATE else map(_with_narrow, made)
+        made = _loaded(examples, shares, group)
+    return map(_with_narrow, made) if config.data.rate == WIDE_RATE else made
 
 
 def _mixed(mixer: Mixer, step: int, numbers: range, config: TrainConfig) -> Batch:
@@ -141,7 +141,7 @@ def _mixed(mixer: Mixer, step: int, numbers: range, config: TrainConfig) -> Batc
 
 def _with_narrow(wide: Batch) -> Batch:
     """The network itself always works at the model's rate."""
-    batch, ratio = {}, WIDE_RATE // MODEL_RATE
+    batch, ratio = {}, WIDE_RATE // Framing.rate
     for side, samples in wide.items():
         length = samples.shape[-1] // ratio
         batch[f"{side}_wide"] = samples = samples[:, : length * ratio]
@@ -149,18 +149,18 @@ def _with_narrow(wide: Batch) -> Batch:
     return batch
 
 
-def _loaded(examples: Numbered, shares: Iterator[range], team: Team) -> Generator[Batch]:
+def _loaded(examples: Numbered, shares: Iterator[range], group: ProcessGroup) -> Generator[Batch]:
     """Workers prepare them ahead."""
     loader = DataLoader(
         cast(Dataset[Batch], examples),
         batch_sampler=cast(Any, shares),
-        num_workers=team.workers,
-        multiprocessing_context=fork_server(__name__) if team.workers else None,
+        num_workers=group.workers,
+        multiprocessing_context=fork_server(__name__) if group.workers else None,
         worker_init_fn=end_with_command,
-        prefetch_factor=4 if team.workers else None,
-        pin_memory=team.device.type == "cuda",
+        prefetch_factor=4 if group.workers else None,
+        pin_memory=group.device.type == "cuda",
     )
-    return (on_device(share, team.device) for share in loader)
+    return (on_device(share, group.device) for share in loader)
 
 
 def on_device(batch: Batch, device: torch.device) -> Batch:

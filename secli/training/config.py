@@ -1,6 +1,5 @@
-"""Everything that decides a training run, and each architecture's defaults."""
+"""Everything that decides a training run."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from secli.data.mix_settings import MIX_PRESETS, MixSettings, Range, Share
+from secli.data.mix_settings import MixSettings, Range, Share
 from secli.data.talkers import VideoSettings
 from secli.settings import Settings
 
@@ -119,50 +118,3 @@ class TrainConfig(Settings):
         if self.only_treble and not (self.data.rate != 16_000 and self.loss.treble):
             raise ValueError("only_treble needs data.rate = 48000 and loss.treble")
         return self
-
-
-_OURS = {
-    "steps": 50_000,
-    "validate_every": 2500,
-    "data": {"seconds": 3, "batch": 12, "long_every": 8},
-    "mixing": MIX_PRESETS["world"] | {"level_db": (-26, -24)},
-    "loss": {"magnitude": 0.7, "complex": 0.3, "lost": 0.15, "snr": 0.025, "perceptual": 0.02}
-    | {"speech": 0.003, "treble": 1, "resynthesised": True},
-    "optimiser": {"kind": "muon", "rate": 4e-3, "weight_decay": 0.03, "gradient_norm": 0.1},
-    "schedule": {"warmup_steps": 100, "cooldown": 0.8},
-}
-# An epoch is 10,000 clips, or 1,250 steps. The paper's loss sums the real and imaginary errors.
-_HALO_PAPER = {
-    "steps": 375_000,
-    "validate_every": 1250,
-    "data": {"seconds": 10, "batch": 8},
-    "mixing": MIX_PRESETS["halo"],
-    "loss": {"magnitude": 70, "complex": 30, "si_snr": 1},
-    "optimiser": {"rate": 1e-3, "gradient_norm": 3},
-    "schedule": {"kind": "plateau", "factor": 0.5, "patience": 10},
-}
-_LACO_PAPER = {
-    "steps": 400_000,
-    "validate_every": 5000,
-    "data": {"seconds": 1, "batch": 8, "gain_db": (-20, 10)},
-    "mixing": {"level_db": (-45, -10)},
-    "loss": {"magnitude": 0.9, "phase": 0.3, "complex": 0.1, "consistency": 0.05, "metric": 0.05},
-    "optimiser": {"rate": 5e-4, "betas": (0.8, 0.99), "weight_decay": 0.01, "gradient_norm": 5},
-    "schedule": {"kind": "exponential", "factor": 0.99, "every": 1447},
-}
-_AVSE_PAPER = {
-    "steps": 400_000,
-    "validate_every": 2500,
-    "select_by": "si_snr",
-    "data": {"seconds": 3, "batch": 8},
-    "mixing": {"snr_db": (-5, 5)},
-    "video": {},
-    "loss": {"si_snr": 10, "zero_mean": True},
-    "optimiser": {"rate": 1e-3, "gradient_norm": 5},
-}
-RECIPES: dict[str, Mapping[str, Any]] = {
-    "bandnet": _OURS,
-    "av-tasnet": _AVSE_PAPER,
-    **dict.fromkeys(("gtcrn", "dpcrn", "lisennet", "ul-unas"), _HALO_PAPER),
-    **dict.fromkeys(("laco-senet", "primek-net"), _LACO_PAPER),
-}

@@ -13,7 +13,7 @@ from secli.executor import Executor
 from secli.metrics import UnscorableError
 from secli.metrics.scores import Scores
 from secli.training.config import OptimiserSettings
-from secli.training.hardware import Team
+from secli.training.hardware import ProcessGroup
 from secli.training.losses import Comparison
 from secli.training.optimiser import Optimiser
 
@@ -56,8 +56,8 @@ class Critic:
         self.network = Discriminator().to(device)
         self.optimiser = Optimiser(self.network, settings.model_copy(update={"kind": "adamw"}))
 
-    def join(self, team: Team, scorers: Executor) -> None:
-        self._synchronised, self._scorers = team.synchronised(self.network), scorers
+    def join(self, group: ProcessGroup, scorers: Executor) -> None:
+        self._synchronised, self._scorers = group.synchronised(self.network), scorers
 
     def leave(self) -> None:
         del self._synchronised

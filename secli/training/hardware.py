@@ -16,6 +16,7 @@ from secli import allocator
 from secli.data.device import Device
 from secli.errors import SecliError
 from secli.executor import core_count
+from secli.models.registry import architecture_of
 from secli.training.config import TrainConfig
 
 T = TypeVar("T")
@@ -23,13 +24,10 @@ T = TypeVar("T")
 _MOST_WORKERS = 12
 # Another machine may still be decoding its copy of the corpus.
 _PATIENCE = timedelta(hours=6)
-# The others are mostly narrow or depthwise filters, which are slower in bfloat16 on a CPU. For some
-# long ones, oneDNN never finishes compiling.
-_DENSE_ARCHITECTURES = ("bandnet", "av-tasnet")
 
 
-class Team:
-    """This process's place among those that train one model. Alone, it is a team of one."""
+class ProcessGroup:
+    """This process's place among those that train one model. Alone, it is a group of one."""
 
     def __init__(self, config: TrainConfig) -> None:
         launched = "LOCAL_RANK" in os.environ
@@ -78,7 +76,7 @@ class Team:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
 
     def synchronised(self, model: nn.Module) -> nn.Module:
-        """`model`, with its gradients averaged over the team."""
+        """`model`, with its gradients averaged over the group."""
         if self.size == 1:
             return model
         # Depthwise filters set this off by the stride of an axis of length 1, which means nothing.
@@ -125,4 +123,4 @@ def _gains_by_bfloat16(device: torch.device, config: TrainConfig) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     in_hardware = bool(torch.cpu._is_avx512_bf16_supported())  # as on every CPU with AMX
-    return in_hardware and config.model.get("architecture") in _DENSE_ARCHITECTURES
+    return in_hardware and architecture_of(config.model).dense

@@ -8,44 +8,44 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from secli.audio.framing import MODEL_RATE
+from secli.audio.treble_bands import WIDE_RATE
 from secli.executor import Executor
 from secli.executor.processes import Processes
-from secli.models.denoiser import build_model
 from secli.models.loading import load_weights, weights_of
+from secli.models.registry import build_model
 from secli.tensorfile import Tensors
 from secli.training.batches import Batch, inputs_of
 from secli.training.config import TrainConfig
 from secli.training.discriminator import Critic
-from secli.training.hardware import Team
+from secli.training.hardware import ProcessGroup
 from secli.training.losses import Comparison
 from secli.training.optimiser import Optimiser
 
 
 class Learner:
-    def __init__(self, config: TrainConfig, team: Team) -> None:
-        self._config, self._team = config, team
+    def __init__(self, config: TrainConfig, group: ProcessGroup) -> None:
+        self._config, self._group = config, group
         torch.manual_seed(config.seed)
-        self.model: nn.Module = build_model(config.model).to(team.device)
-        # A weight that gets no gradient would stall a team.
+        self.model = build_model(config.model).to(group.device)
+        # A weight that gets no gradient would stall a group.
         for name, weight in self.model.named_parameters():
             weight.requires_grad_(_learns(name, config))
         optimiser = self._optimiser = Optimiser(self.model, config.optimiser)
         # By the prefix of their tensors' names in a checkpoint.
         self._parts: dict[str, tuple[nn.Module, Optimiser]] = {"": (self.model, optimiser)}
-        self._critic = Critic(config.optimiser, team.device) if config.loss.metric else None
+        self._critic = Critic(config.optimiser, group.device) if config.loss.metric else None
         if self._critic:
             self._parts["discriminator/"] = self._critic.network, self._critic.optimiser
 
     @contextmanager
     def stepping(self) -> Iterator[None]:
-        """Joins the team's other processes, which must be assembled."""
-        team = self._team
-        self._synchronised = team.synchronised(self.model)
-        apart = self._critic and team.workers
-        with Processes(team.workers, __name__) if apart else Executor() as scorers:
+        """Joins the group's other processes, which must be assembled."""
+        group = self._group
+        self._synchronised = group.synchronised(self.model)
+        apart = self._critic and group.workers
+        with Processes(group.workers, __name__) if apart else Executor() as scorers:
             if self._critic:
-                self._critic.join(team, scorers)
+                self._critic.join(group, scorers)
             try:
                 yield
             finally:
@@ -58,9 +58,9 @@ class Learner:
     def step(self, batch: Batch, step: int, rate: float) -> dict[str, Tensor] | None:
         """The loss and its terms; or None, with no weight changed, if they are not finite."""
         # Dropout then draws the same in a run that was resumed.
-        seeds = np.random.SeedSequence([self._config.seed, step, self._team.rank], spawn_key=[1])
+        seeds = np.random.SeedSequence([self._config.seed, step, self._group.rank], spawn_key=[1])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
-        with self._team.autocast():
+        with self._group.autocast():
             estimate = self._synchronised(**inputs_of(batch))
         comparison = Comparison(self.model, estimate, batch, self._config.loss)
         terms = comparison.terms()
@@ -91,7 +91,7 @@ class Learner:
 
 def _learns(name: str, config: TrainConfig) -> bool:
     if name.startswith("treble."):
-        return config.data.rate != MODEL_RATE and bool(config.loss.treble)
+        return config.data.rate == WIDE_RATE and bool(config.loss.treble)
     return not config.only_treble and (".speech." not in name or bool(config.loss.speech))
 
 

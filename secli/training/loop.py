@@ -15,14 +15,16 @@ from secli.console import say
 from secli.errors import SecliError
 from secli.executor import Executor
 from secli.executor.processes import Processes
+from secli.graph.locate import locate
 from secli.manifest import Record
-from secli.models.loading import read_stored, start_from
+from secli.models.loading import load_weights
 from secli.privacy import Access
+from secli.tensorfile import read_tensors
 from secli.training.batches import Batch, Data, batches, example_numbers, load_data
 from secli.training.config import TrainConfig
-from secli.training.hardware import Team
+from secli.training.hardware import ProcessGroup
 from secli.training.learner import Learner
-from secli.training.optimiser import Progress, rate_factor
+from secli.training.optimiser import RunState, rate_factor
 from secli.training.run_folder import RunFolder
 from secli.training.validation import Validation, merit, require_scorable
 
@@ -46,45 +48,46 @@ class Trainer:
         data: Data | None = None,
         candidate: bool = False,
     ) -> None:
-        self.config, self.team, self.progress = config, Team(config), Progress()
-        self.folder, self.learner = RunFolder(folder, config), Learner(config, self.team)
+        self.config, self.group, self.progress = config, ProcessGroup(config), RunState()
+        self.folder, self.learner = RunFolder(folder, config), Learner(config, self.group)
         self.model = self.learner.model
-        self._saved = self.folder.saved_state(resume, overwrite) if self.team.leads else None
-        if config.init and self.team.leads and not self._saved:
-            start_from(self.model, read_stored(config.init)[1], config.init)
-        self.data = data or load_data(config, self.team.mixing_device())
+        self._saved = self.folder.saved_state(resume, overwrite) if self.group.leads else None
+        if config.init and self.group.leads and not self._saved:
+            tensors = read_tensors(locate(config.init, runs_first=True).stored_path())[1]
+            load_weights(self.model, self.model.grown(tensors), config.init)
+        self.data = data or load_data(config, self.group.mixing_device())
         self.folder.access = Access.of(self.data.paths())
-        self._validation: tuple[Validation, Progress] | None = None
+        self._validation: tuple[Validation, RunState] | None = None
         self._speaks = not candidate
-        if not candidate and self.team.leads and not self._saved:
+        if not candidate and self.group.leads and not self._saved:
             self.data.refuse_leaks()
         if self.data.valid is not None:
             require_scorable(self.data.valid, config.select_by)
 
     def run(self) -> Record:
         """Train until the budget is spent. The record names the best checkpoint."""
-        team, folder = self.team, self.folder
-        with folder.held() if team.leads else nullcontext(), team.assembled():
-            if saved := team.gathered(self._saved)[0]:
+        group, folder = self.group, self.folder
+        with folder.held() if group.leads else nullcontext(), group.assembled():
+            if saved := group.gathered(self._saved)[0]:
                 self.progress = saved[0]
                 self.learner.restore(saved[1], folder.last)
-            if team.leads:
+            if group.leads:
                 folder.begin(self.learner.state(), self.progress, resumed=bool(saved))
             try:
-                apart = Processes(team.workers, "secli.metrics.scores") if team.workers else None
+                apart = Processes(group.workers, "secli.metrics.scores") if group.workers else None
                 with self.learner.stepping(), apart or Executor() as self._scorers:
                     self._train()
             except torch.OutOfMemoryError:
                 raise SecliError("out of GPU memory; lower data.batch or data.seconds") from None
-            if team.leads:
+            if group.leads:
                 folder.draw_curves()
         return {
             "checkpoint": folder.best if folder.best.exists() else folder.last,
             "steps": self.progress.step,
             "minutes": self.progress.seconds / 60,
             **self.progress.best,
-            "device": team.device.type,
-            "precision": team.precision,
+            "device": group.device.type,
+            "precision": group.precision,
         }
 
     def budget_used(self) -> float:
@@ -93,11 +96,11 @@ class Trainer:
         return min(1, max(by_steps, self.progress.seconds / 60 / minutes if minutes else 0))
 
     def _train(self) -> None:
-        config, progress, leads = self.config, self.progress, self.team.leads
+        config, progress, leads = self.config, self.progress, self.group.leads
         if config.init and progress.step == 0:
             self._validate()  # so that the best checkpoint is never worse than the start
             self._settle(wait=False)
-        upcoming = batches(self.data.examples, progress.step, config, self.team)
+        upcoming = batches(self.data.examples, progress.step, config, self.group)
         log_every = min(_LOG_EVERY, max((config.steps or 10**9) // _FEWEST_LOG_LINES, 1))
         saved_at = drawn_at = time.monotonic()
         shown = {"initial": int(100 * self.budget_used()), "disable": None if leads else True}
@@ -136,7 +139,7 @@ class Trainer:
             raise self._not_finite(batch)
         # The time is averaged with the terms, so that every process stops at the same step.
         elapsed = terms["loss"].new_tensor(time.monotonic() - began)
-        seconds, *means = self.team.mean(torch.stack([elapsed, *terms.values()])).tolist()
+        seconds, *means = self.group.mean(torch.stack([elapsed, *terms.values()])).tolist()
         progress.step += 1
         progress.seconds += seconds
         for name, value in (*zip(terms, means), ("rate", rate), ("steps", 1)):
@@ -148,13 +151,13 @@ class Trainer:
             f"the loss or its gradient is not finite at step {self.progress.step + 1}, in the"
             f" batch of examples {numbers[0]} to {numbers[-1]} of seed {self.config.seed}"
         )
-        shares = self.team.gathered({name: x.cpu() for name, x in share.items()})
-        if self.team.leads:
+        shares = self.group.gathered({name: x.cpu() for name, x in share.items()})
+        if self.group.leads:
             rows = {name: torch.stack([one[name] for one in shares], 1) for name in share}
             self.folder.save_failed({name: x.flatten(0, 1).numpy() for name, x in rows.items()})
             self.folder.draw_curves()
             message += f" (saved as {self.folder.failed_batch.name}); {self.folder.kept()}"
-        self.team.gathered(None)  # torchrun ends the leader as soon as another process fails
+        self.group.gathered(None)  # torchrun ends the leader as soon as another process fails
         return SecliError(message)
 
     def _validate(self) -> None:
@@ -162,11 +165,11 @@ class Trainer:
         if self.data.valid is None:
             self._tell(progress, {})
             return
-        self.team.share_statistics(self.model)
-        if self.team.leads:
+        self.group.share_statistics(self.model)
+        if self.group.leads:
             validation = Validation(self.model, self.data.valid, config, self._scorers)
             self._validation, loss = (validation, replace(progress)), validation.loss
-        if math.isfinite(loss := self.team.gathered(loss)[0] or 0):
+        if math.isfinite(loss := self.group.gathered(loss)[0] or 0):
             progress.note_validation_loss(loss, config.schedule.patience)
 
     def _settle(self, wait: bool) -> bool:
@@ -185,9 +188,9 @@ class Trainer:
             self.folder.save(self.folder.best, validation.weights, then)
         return True
 
-    def _tell(self, at: Progress, scores: dict[str, float]) -> None:
+    def _tell(self, at: RunState, scores: dict[str, float]) -> None:
         """Off a terminal there is no progress bar."""
-        if self.team.leads and self._speaks and not sys.stderr.isatty():
+        if self.group.leads and self._speaks and not sys.stderr.isatty():
             figures = "".join(f", {name} {score:.4g}" for name, score in scores.items())
             say(f"step {at.step}, {at.seconds / 60:.1f} min, {self.budget_used():.0%}{figures}")
 
@@ -198,7 +201,7 @@ class Trainer:
         self._log({name: total / count for name, total in sums.items()}, self.progress)
         return sums["loss"] / count
 
-    def _log(self, values: dict[str, float], at: Progress) -> None:
-        if self.team.leads:
+    def _log(self, values: dict[str, float], at: RunState) -> None:
+        if self.group.leads:
             position = {"step": at.step, "seconds": at.seconds}
             self.folder.append(position | values)

@@ -4,20 +4,18 @@ import math
 from functools import cached_property
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from secli.audio.framing import Framing
 from secli.audio.treble_bands import TrebleBands
-from secli.layers.spectra import power
+from secli.layers.spectra import COMPRESSION, power
 from secli.layers.stft import analyse, analyse_wide
-from secli.models.denoiser import Estimate
+from secli.models.denoiser import Estimate, Model
 from secli.models.treble import band_power, band_values, compressed
 from secli.training.batches import Batch
 from secli.training.config import LossWeights
 from secli.training.perceptual import disturbance
 
-COMPRESSION = 0.3
 _EPSILON = 1e-8
 # An example counts as solved at this ratio of error to signal.
 _SNR_CEILING = 1e-3
@@ -64,13 +62,12 @@ class Comparison:
     """
 
     def __init__(
-        self, model: nn.Module, estimate: Estimate, batch: Batch, weights: LossWeights
+        self, model: Model, estimate: Estimate, batch: Batch, weights: LossWeights
     ) -> None:
         self.estimate = estimate._replace(samples=estimate.samples.float())
         self._model, self._batch = model, batch
         self.clean, self.noisy, self.weights = batch["clean"], batch["noisy"], weights
-        # A model that works on the waveform has no framing of its own.
-        self.framing: Framing = getattr(model, "framing", None) or Framing()
+        self.framing = model.framing
 
     def terms(self) -> dict[str, Tensor]:
         """The weighted terms, but for `metric`, which needs the discriminator."""

@@ -73,7 +73,7 @@ class Optimiser:
 
 
 @dataclass
-class Progress:
+class RunState:
     """How far a run has come. Checkpoints keep it."""
 
     step: int = 0
@@ -96,7 +96,7 @@ class Progress:
             self.plateaus, self.validations_without_gain = self.plateaus + 1, 0
 
 
-def rate_factor(schedule: ScheduleSettings, progress: Progress, budget_used: float) -> float:
+def rate_factor(schedule: ScheduleSettings, progress: RunState, budget_used: float) -> float:
     falls = {
         "constant": 0,
         "exponential": progress.step // schedule.every,

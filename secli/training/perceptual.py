@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from secli.audio.framing import MODEL_RATE, Framing
+from secli.audio.framing import Framing
 from secli.layers.spectra import power
 from secli.layers.stft import analyse
 
@@ -22,7 +22,7 @@ _SYLLABLE_FRAMES = 20
 @cache
 def _ear(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """Bins to Bark bands; each band's hearing threshold (Terhardt); the bins that set the level."""
-    hertz = torch.linspace(0, MODEL_RATE / 2, _FRAMING.bins)
+    hertz = torch.linspace(0, _FRAMING.rate / 2, _FRAMING.bins)
     bark = torch.asinh(hertz / 650)
     band = (bark / bark[-1] * _BANDS).long().clamp(max=_BANDS - 1)
     members = functional.one_hot(band).float()

@@ -8,13 +8,14 @@ from typing import Any
 
 from secli.console import say
 from secli.data.assignments import parse_assignment
+from secli.data.mix_settings import MIX_PRESETS
 from secli.errors import SecliError, unknown_name
-from secli.models.denoiser import build_model
-from secli.models.loading import read_stored, start_from
-from secli.models.presets import PRESETS, ModelConfig
+from secli.graph.locate import locate, shipped_models
+from secli.models.loading import load_weights
+from secli.models.registry import PRESETS, architecture_of, build_model
 from secli.settings import Settings, merged
-from secli.training.config import RECIPES, TrainConfig
-from secli.weights import shipped_models
+from secli.tensorfile import read_tensors
+from secli.training.config import TrainConfig
 
 SOURCE_KEYS = ("speech", "noise", "rooms", "pairs")
 FINE_TUNING_RATE_SHARE = 0.2
@@ -28,7 +29,7 @@ def resolve_config(
 ) -> TrainConfig:
     """Later ones win: the architecture's defaults, a preset or TOML file, options, `--set`.
 
-    Recipes and `default` change between releases, so a `resumed` run's settings stand for them.
+    Defaults and `default` change between releases, so a `resumed` run's settings stand for them.
     """
     here = [_with_paths(layer, Path.cwd()) for layer in (options, *map(parse_assignment, sets))]
     chosen: dict[str, Any] = {}
@@ -45,18 +46,18 @@ def resolve_config(
         model = merged(earlier, chosen.get("model", {}))
     if "architecture" not in model:
         raise SecliError(f"{source}: needs a 'preset', or a [model] table with an 'architecture'")
-    if str(model["architecture"]) not in RECIPES:
-        raise unknown_name("architecture", str(model["architecture"]), RECIPES)
-    recipe = RECIPES[model["architecture"]]
+    defaults = dict(architecture_of(model).training)
+    mixing = dict(defaults.get("mixing", {}))
+    defaults["mixing"] = MIX_PRESETS[mixing.pop("preset", "plain")] | mixing
     if resumed:
-        recipe = {key: value for key, value in resumed.items() if key != "model"}
+        defaults = {key: value for key, value in resumed.items() if key != "model"}
     elif chosen.get("init"):
-        rate = recipe["optimiser"]["rate"] * FINE_TUNING_RATE_SHARE
-        recipe = merged(recipe, {"optimiser": {"rate": rate}})
-    return TrainConfig.parse(merged(recipe, chosen | {"model": model}))
+        rate = defaults["optimiser"]["rate"] * FINE_TUNING_RATE_SHARE
+        defaults = merged(defaults, {"optimiser": {"rate": rate}})
+    return TrainConfig.parse(merged(defaults, chosen | {"model": model}))
 
 
-def _choose_model(preset: Any, changes: Any, init: Any) -> ModelConfig:
+def _choose_model(preset: Any, changes: Any, init: Any) -> dict[str, Any]:
     """The preset's, unless only the configuration stored with `init` fits its weights."""
     if not isinstance(changes, dict):
         raise SecliError("'model' must be a table; 'preset' names a preset")
@@ -65,13 +66,14 @@ def _choose_model(preset: Any, changes: Any, init: Any) -> ModelConfig:
     asked = merged(PRESETS.get(preset, {}), changes)
     if not isinstance(init, str) or "architecture" in changes:
         return asked
-    header, tensors = read_stored(init)
+    header, tensors = read_tensors(locate(init, runs_first=True).stored_path())
     stored = header.get("config")
     if not isinstance(stored, dict):
         raise SecliError(f"{init}: damaged: it has no configuration")
     if asked.get("architecture") == stored.get("architecture"):
         with suppress(SecliError):
-            start_from(build_model(asked), tensors, init)
+            model = build_model(asked)
+            load_weights(model, model.grown(tensors), init)
             if "blocks" not in asked or asked["blocks"] >= stored.get("blocks", 0):
                 return asked
         # Look-ahead changes no weight's shape, and is what tells LaCo's presets apart.

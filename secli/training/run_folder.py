@@ -13,12 +13,12 @@ import tomli_w
 from secli.atomic import replacing
 from secli.data.lock import locked
 from secli.errors import SecliError
+from secli.graph.locate import BEST, LAST
 from secli.manifest import Record, format_record, read_records
-from secli.models.loading import BEST, LAST
 from secli.privacy import Access
 from secli.tensorfile import Tensors, read_tensors, write_tensors
 from secli.training.config import TrainConfig
-from secli.training.optimiser import Progress
+from secli.training.optimiser import RunState
 
 _MAY_CHANGE_ON_RESUME = {
     *("steps", "minutes", "init"),
@@ -42,7 +42,7 @@ class RunFolder:
         """That of the recordings, once they are known."""
         self._others = (self.best, self.log, self.curves, self.failed_batch, self.config)
 
-    def saved_state(self, resume: bool, overwrite: bool) -> tuple[Progress, Tensors] | None:
+    def saved_state(self, resume: bool, overwrite: bool) -> tuple[RunState, Tensors] | None:
         """Where to go on from, or None for a new run. Changes nothing."""
         if self.path.exists() and not self.path.is_dir():
             raise SecliError(f"{self.path}: not a folder")
@@ -66,7 +66,7 @@ class RunFolder:
                 raise SecliError(f"{self.path}: another process is training there") from None
             yield
 
-    def begin(self, state: Tensors, progress: Progress, resumed: bool) -> None:
+    def begin(self, state: Tensors, progress: RunState, resumed: bool) -> None:
         """`last` is written first, so a run that is killed at any moment can be resumed."""
         for stale in self.path.glob(".secli-*.partial"):
             stale.unlink()
@@ -84,7 +84,7 @@ class RunFolder:
         with self.log.open("a") as file:
             print(format_record(record), file=file)
 
-    def save(self, path: Path, tensors: Tensors, progress: Progress) -> None:
+    def save(self, path: Path, tensors: Tensors, progress: RunState) -> None:
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise SecliError(
                 f"the weights are not finite after step {progress.step}; {self.kept()}"
@@ -109,12 +109,12 @@ class RunFolder:
         if self.log.exists() and (records := list(read_records(self.log))):
             save_figure(draw(records), self.curves)
 
-    def _read_last(self) -> tuple[Progress, Tensors]:
+    def _read_last(self) -> tuple[RunState, Tensors]:
         header, tensors = read_tensors(self.last)
         try:
             # Parsed again, so that settings newer than the checkpoint take their defaults.
             before = _flat(_as_stored(TrainConfig.parse(header["training"])))
-            progress = Progress(**header["progress"])
+            progress = RunState(**header["progress"])
         except KeyError, TypeError, SecliError:
             raise SecliError(f"{self.last}: not a checkpoint that can be resumed") from None
         now = _flat(self._settings)

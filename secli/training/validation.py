@@ -6,12 +6,12 @@ from functools import partial
 from statistics import fmean
 
 import torch
-from torch import nn
 
 from secli.errors import SecliError
 from secli.executor import Executor, Pending
 from secli.metrics import UnscorableError
 from secli.metrics.scores import Scores, those_scorable
+from secli.models.denoiser import Model
 from secli.models.loading import weights_of
 from secli.training.batches import Batch, ValidationExamples, inputs_of, on_device
 from secli.training.config import TrainConfig
@@ -38,7 +38,7 @@ class Validation:
     """Making one runs the model, in float32. `scorers` judge its output as training goes on."""
 
     def __init__(
-        self, model: nn.Module, examples: ValidationExamples, config: TrainConfig, scorers: Executor
+        self, model: Model, examples: ValidationExamples, config: TrainConfig, scorers: Executor
     ) -> None:
         self.weights = {name: x.copy() for name, x in weights_of(model).items()}
         self._jobs: list[tuple[str, Pending[dict[str, float]]]] = []
@@ -52,9 +52,7 @@ class Validation:
         model.train()
 
     @torch.no_grad()
-    def _run(
-        self, model: nn.Module, example: Batch, config: TrainConfig, scorers: Executor
-    ) -> float:
+    def _run(self, model: Model, example: Batch, config: TrainConfig, scorers: Executor) -> float:
         device = next(model.parameters()).device
         batch = on_device({name: tensor[None] for name, tensor in example.items()}, device)
         estimate = model(**inputs_of(batch))

@@ -1,6 +1,5 @@
 """Mouths cropped once into the cache, then memory-mapped."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from secli.atomic import replacing
 from secli.cache import cache_folder
 from secli.console import progress
+from secli.identity import digest, file_stamp
 from secli.video.mouths import Mouths, bridge, find_mouths, no_face
 
 _LAYOUT = "mouths-1"
@@ -16,9 +16,7 @@ _LAYOUT = "mouths-1"
 
 def cache_mouths(video: Path) -> Path:
     """The file of a video's mouths, (pictures, 88, 88), with the gaps bridged."""
-    status = video.stat()
-    identity = (_LAYOUT, str(video.resolve()), status.st_size, status.st_mtime_ns)
-    key = hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+    key = digest(_LAYOUT, file_stamp(video))
     path = cache_folder() / "mouths" / key[:2] / f"{key}.npy"
     if not path.exists():
         bridged = bridge(list(find_mouths(video)))

@@ -1,0 +1,1 @@
+"""Many files: planning, bookkeeping, outputs and the tally."""

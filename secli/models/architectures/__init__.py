@@ -1,0 +1,1 @@
+"""A file for each architecture. Its `ARCHITECTURES` is all that secli needs to know of it."""

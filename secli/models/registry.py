@@ -1,0 +1,38 @@
+"""The architectures and presets, as the files of `architectures` declare them."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from secli.errors import SecliError, unknown_name
+from secli.models import architectures
+from secli.models.config import Architecture
+from secli.models.denoiser import Denoiser, Model
+
+ARCHITECTURES: dict[str, Architecture] = {
+    architecture.name: architecture
+    for file in iter_modules(architectures.__path__, f"{architectures.__name__}.")
+    for architecture in import_module(file.name).ARCHITECTURES
+}
+PRESETS = {
+    name: {"architecture": architecture.name, **settings}
+    for architecture in ARCHITECTURES.values()
+    for name, settings in architecture.presets.items()
+}
+
+
+def architecture_of(config: Mapping[str, Any]) -> Architecture:
+    if (name := str(config.get("architecture"))) not in ARCHITECTURES:
+        raise unknown_name("architecture", name, ARCHITECTURES)
+    return ARCHITECTURES[name]
+
+
+def build_model(config: Mapping[str, Any]) -> Model:
+    architecture = architecture_of(config)
+    settings = architecture.settings.parse(config)
+    try:
+        built = architecture.build(settings)
+    except ValueError as error:
+        raise SecliError(f"these settings do not fit {architecture.name}: {error}") from None
+    return built if isinstance(built, Model) else Denoiser(settings, built)

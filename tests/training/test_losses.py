@@ -1,0 +1,73 @@
+"""Each term and the schedule, against a calculation that shares no code with them."""
+
+import numpy as np
+import pytest
+import torch
+from speech_cases import noise, speech
+
+from secli.models.denoiser import Estimate
+from secli.training.config import LossWeights, ScheduleSettings
+from secli.training.losses import Comparison
+from secli.training.optimiser import RunState, rate_factor
+
+CLEAN = speech(0.512) + noise(0.512, 3)
+NOISY = CLEAN + 2 * noise(0.512, 1)
+OUTPUT = 0.8 * CLEAN + noise(0.512, 2)
+
+
+def compressed(samples):
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, 256), 512)[::256]
+    spectrum = np.fft.rfft(frames * np.sin(np.pi * np.arange(512) / 512))
+    return spectrum * np.abs(spectrum) ** -0.7
+
+
+def phase_error():
+    error = np.angle(compressed(OUTPUT)) - np.angle(compressed(CLEAN))
+    errors = (error, np.diff(error, axis=0), np.diff(error, axis=1))
+    return sum(np.abs(np.angle(np.exp(1j * x))).mean() for x in errors)
+
+
+_SHORTFALL = np.abs(compressed(CLEAN)) - np.abs(compressed(OUTPUT))
+_COSINE = OUTPUT @ CLEAN / np.linalg.norm(OUTPUT) / np.linalg.norm(CLEAN)
+EXPECTED = {
+    "magnitude": np.mean(_SHORTFALL**2),
+    "lost": np.mean(np.where(_SHORTFALL > 0, _SHORTFALL**2, 0)),
+    "complex": np.mean(np.abs(compressed(CLEAN) - compressed(OUTPUT)) ** 2),
+    "phase": phase_error(),
+    "waveform": np.abs(OUTPUT - CLEAN).mean(),
+    "si_snr": -np.log10(_COSINE**2 / (1 - _COSINE**2)),
+    "snr": np.log10(np.sum((OUTPUT - CLEAN) ** 2) / np.sum(NOISY**2) + 1e-3),
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_term_is_its_weight_times_its_definition(name):
+    output, clean, noisy = (torch.tensor(x)[None] for x in (OUTPUT, CLEAN, NOISY))
+    batch, weights = {"clean": clean, "noisy": noisy}, LossWeights(**{name: 3})
+    terms = Comparison(torch.nn.Identity(), Estimate(output), batch, weights).terms()
+    assert terms == {name: pytest.approx(3 * EXPECTED[name], rel=2e-3)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "state", "budget_used", "factor"),
+    [
+        ({"warmup_steps": 9}, {"step": 0}, 0, 0.1),
+        ({"warmup_steps": 9}, {"step": 4}, 0, 0.5),
+        ({"warmup_steps": 9}, {"step": 50}, 0.9, 1),
+        ({"cooldown": 0.8}, {}, 0.2, 1),
+        ({"cooldown": 0.8}, {}, 0.8, 0.25),
+        ({"kind": "exponential", "factor": 0.9, "every": 10}, {"step": 29}, 0, 0.81),
+        ({"kind": "plateau"}, {"step": 5000, "plateaus": 3}, 0, 0.125),
+    ],
+)
+def test_the_schedule(settings, state, budget_used, factor):
+    found = rate_factor(ScheduleSettings(**settings), RunState(**state), budget_used)
+    assert found == pytest.approx(factor)
+
+
+def test_a_plateau_is_so_many_validations_without_a_gain():
+    state, plateaus = RunState(), []
+    for loss in (5, 6, 4, 4, 7, 8, 9, 3):
+        state.note_validation_loss(loss, patience=2)
+        plateaus.append(state.plateaus)
+    assert plateaus == [0, 0, 0, 0, 1, 1, 2, 2]
