@@ -131,11 +131,19 @@ class Encoder:
             position += len(block)
             if len(kept := block[max(0, len(block) - position + skip) :]):
                 words = self.quantiser.words(kept) if self.quantiser else kept
-                yield from self.stream.encode(self._frame(words, position - len(kept)))
+                yield from self._encoded(words, position - len(kept))
         if self.stream.name == "libmp3lame":
             yield from self._pushed_out(position)
         else:
             yield from self.stream.encode(None)
+
+    def _encoded(self, words: NDArray[Any], position: int) -> Iterator[Any]:
+        lead_in = self.stream.cctx.initial_padding
+        for packet in self.stream.encode(self._frame(words, position)):
+            # Up to 24 kHz the lead-in spans two packets, but MP3's muxer asks only the first.
+            if self.stream.name == "libmp3lame" and packet.pts == -lead_in:
+                mark_skips(packet, lead_in, 0)
+            yield packet
 
     def _pushed_out(self, length: int) -> Iterator[Any]:
         """LAME holds back more frames than FFmpeg has room to flush, so silence ends the sound."""
@@ -143,7 +151,7 @@ class Encoder:
         end = round(length * own.rate / self._rate)
         silence = np.zeros((own.frame_size, own.channels), np.float32)
         for position in count(length, len(silence)):
-            for packet in self.stream.encode(self._frame(silence, position)):
+            for packet in self._encoded(silence, position):
                 if (surplus := packet.pts + packet.duration - end) >= 0:
                     packet.duration -= surplus
                     mark_skips(packet, own.initial_padding * (packet.pts < 0), surplus)

@@ -24,7 +24,7 @@ def encode_vorbis(
         order.sort(key=lambda index: _VORBIS_ORDER.index(names[index]))
     settings = {"samplerate": rate, "channels": len(names), "format": "OGG", "subtype": "VORBIS"}
     settings["compression_level"] = _compression_level(bit_rate, settings)
-    length = write_sndfile(scratch, (block[:, order] for block in blocks), **settings)
+    length = write_sndfile(scratch, (b[:, order] for b in blocks if len(b)), **settings)
     scratch.seek(0)
     encoded = av.open(scratch, "r", "ogg")
     stream = output.add_stream_from_template(encoded.streams.audio[0], opaque=True)

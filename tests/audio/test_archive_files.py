@@ -52,6 +52,12 @@ def test_short_and_silent_vorbis(tmp_path, length, level, format):
     assert soundfile.info(scaled(source, format=format)).frames == length
 
 
+def test_vorbis_without_samples(secli, tmp_path):
+    source = save(tmp_path / "a.ogg", 0)
+    assert secli("enhance", source, "-o", tmp_path / "b.ogg").exit_code == 0
+    assert not len(load(tmp_path / "b.ogg"))
+
+
 def test_joined_and_padded_mp3s_are_not_damaged(tmp_path):
     part = encode(tmp_path / "a.mp3", "libmp3lame", tags={"title": "Talk"})
     assert_comes_back(joined(tmp_path / "padded.mp3", part, bytes(3_000)))

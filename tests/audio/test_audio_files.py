@@ -67,6 +67,16 @@ def test_compressed_files_keep_format_tags_length_and_alignment(
     assert error_db(load(target), 0.5 * load(source)) < -20
 
 
+@pytest.mark.parametrize("rate", [8_000, 16_000, 24_000])
+@pytest.mark.parametrize("length", [800, 20_000])
+@pytest.mark.parametrize(("name", "format"), [("a.mp3", None), ("a.wav", "mp3")])
+def test_an_mp3_of_short_frames_is_not_late(tmp_path, name, format, length, rate):
+    source = save(tmp_path / name, length, rate)
+    found = load(scaled(source, format=format))
+    assert len(found) == length
+    assert error_db(found, 0.5 * load(source)) < -20
+
+
 @pytest.mark.parametrize(("length", "channels"), [(300, 1), (30_000, 2), (90_000, 1), (60_000, 6)])
 def test_vorbis_keeps_its_length_and_channel_order(tmp_path, length, channels):
     source = save(tmp_path / "a.ogg", length, 32_000, channels)
