@@ -1,7 +1,7 @@
 """Finding the recordings in a folder."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from secli.audio.formats import AUDIO_SUFFIXES
@@ -12,14 +12,14 @@ def has_audio_suffix(name: str) -> bool:
 
 
 def walk(
-    folder: str, leave_out: str | None = None, with_hidden: bool = False
+    folder: str, leave_out: Sequence[str] = (), with_hidden: bool = False
 ) -> Iterator[str | OSError]:
     """The path below `folder` of every file, or the error of a folder that cannot be listed.
 
-    The folder `leave_out` is passed over, and so are hidden names; `with_hidden` gives those, but
+    The folders `leave_out` are passed over, and so are hidden names; `with_hidden` gives those, but
     nothing below them. Links are followed, except those that lead back up.
     """
-    left_out = os.path.realpath(leave_out) if leave_out else None
+    left_out = set(map(os.path.realpath, leave_out))
 
     def descend(relative: str, above: tuple[str, ...]) -> Iterator[str | OSError]:
         try:
@@ -36,7 +36,9 @@ def walk(
                 yield path
                 continue
             real = os.path.realpath(os.path.join(folder, path))
-            if real != left_out and not any(Path(outer).is_relative_to(real) for outer in above):
+            if real not in left_out and not any(
+                Path(outer).is_relative_to(real) for outer in above
+            ):
                 yield from descend(path, (*above, real))
 
     return descend("", (os.path.realpath(folder),))

@@ -1,6 +1,9 @@
 """The containers that secli knows, by suffix and by FFmpeg's names."""
 
+from pathlib import Path
 from typing import NamedTuple
+
+from secli.errors import SecliError, unknown_name
 
 
 class Format(NamedTuple):
@@ -48,3 +51,16 @@ AUDIO_SUFFIXES = frozenset(
     for name in group.split()
 )
 VIDEO_SUFFIXES = frozenset(f".{name}" for name in _VIDEO.split())
+
+
+def format_for_output(source: str | Path, output: str | Path, format: str | None) -> str | None:
+    """What the output's name asks for. None keeps the source's own."""
+    named = Path(output).suffix[1:].lower()
+    if not format and named == Path(source).suffix[1:].lower():
+        return None
+    named = {"aif": "aiff"}.get(named, named)
+    if format and named != format:
+        raise SecliError(f"{output}: its name does not fit --format {format}")
+    if named not in FORMATS:
+        raise SecliError(f"{output}: {unknown_name('format', named, FORMATS)}")
+    return named

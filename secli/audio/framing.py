@@ -16,6 +16,7 @@ Samples = NDArray[np.float32]
 
 MAX_WINDOW = 65_536
 HOP_TOLERANCE = 0.01
+_SLOWEST_FACTOR = 100
 HANN_POWERS = {"hann": 1.0, "sqrt-hann": 0.5, "rectangular": 0.0}
 
 
@@ -61,12 +62,12 @@ class Framing:
     def at_rate(self, rate: int) -> Framing:
         """Frames as long in time as the model's, so that their lowest bins are the model's bins.
 
-        Where the rate gives no whole hop, a nearby one with a quick FFT is taken. The model then
-        hears speech up to 1% fast or slow, and the output is at the right speed all the same.
+        Where the rate gives no whole hop with a quick transform, a nearby one is taken. The model
+        then hears speech up to 1% fast or slow, and the output is at the right speed all the same.
         """
         exact = self.hop * rate / self.rate
         hop = max(1, round(exact))
-        if hop != exact:
+        if hop != exact or (rate != self.rate and _slow_factor(hop) > _SLOWEST_FACTOR):
             slack = exact * HOP_TOLERANCE
             near = {hop, *range(math.ceil(exact - slack), math.floor(exact + slack) + 1)}
             hop = min(near, key=lambda size: (_slow_factor(size), abs(size - exact), size))

@@ -1,7 +1,7 @@
 """A recording that is open for reading, whichever library decodes it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,10 @@ class Damage(NamedTuple):
         return f"at {self.seconds:.2f} s ({self.cause})"
 
 
+def damage_record(damage: Sequence[Damage]) -> dict[str, list[float]]:
+    return {"damaged": [round(spot.seconds, 2) for spot in damage]} if damage else {}
+
+
 class Recording(ABC):
     source: Source
     path: Path
@@ -38,6 +42,8 @@ class Recording(ABC):
     """What holds its samples without loss: s16, s24, s32, f32 or f64. Lossy audio gives s16."""
     damage: list[Damage] | None = None
     """Given a list, `blocks` plays through damage and notes it there."""
+    layout: str | None = None
+    """FFmpeg's name for the places of its channels, if it was read through FFmpeg."""
     starts_at = 0.0
     """In seconds, if it is one part of a file that has several, end to end."""
     length = 0

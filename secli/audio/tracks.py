@@ -62,7 +62,7 @@ class Track(Recording):
             raise NoSoundError("has no sound track")
         self.index, codec = stream.index, stream.cctx
         self.shape = shape or Shape(codec.rate, codec.channels, codec.layout.name)
-        self.rate, self.channels, _ = self.shape
+        self.rate, self.channels, self.layout = self.shape
         self.depth, self._word = _depth(codec), codec.format.name
         duration = None if source.runs_on else self._container.duration
         self.seconds = duration / av.time_base if duration else None

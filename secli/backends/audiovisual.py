@@ -60,6 +60,7 @@ class WindowedNetwork(AudioVisualNetwork):
     mouths: SharedMouths | None = None
     lookahead_frames: None = None
     treble: None = None
+    detects_speech: bool = False
 
     @property
     def framing(self) -> Framing:

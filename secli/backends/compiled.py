@@ -1,16 +1,17 @@
 """Networks that run as native code: a model's live form, and its form for files."""
 
-from functools import cached_property, partial
+from dataclasses import replace
 
 import numpy as np
 
-from secli.backends.network import Spectra, Treble
-from secli.engine.compiled import compile_cached
-from secli.engine.native import NativeGraph, NativeRun
+from secli.backends.network import Spectra
+from secli.engine.native import NativeCircuit, NativeGraph, NativeRun, shared_graph
 from secli.engine.target import Target
 from secli.errors import SecliError
-from secli.graph.model_file import BACKWARD, ONWARD, TREBLE, ModelFile
+from secli.graph.circuit import Part
+from secli.graph.model_file import BACKWARD, ONWARD, ModelFile
 from secli.graph.nodes import Array
+from secli.graph.signal_path import SignalPath
 
 # The backward pass covers a window, and starts this much after it to gather its bearings.
 WINDOW_FRAMES, RUN_UP_FRAMES = 700, 100
@@ -20,33 +21,48 @@ def _as_values(spectra: Spectra) -> Array:
     return np.ascontiguousarray(spectra, np.complex64).view(np.float32)
 
 
-class _Compiled:
-    def __init__(self, model: ModelFile, target: Target | None) -> None:
-        self.framing, self.fingerprint = model.framing, model.fingerprint
+class EngineNetwork:
+    """Its streams can be copied. It is pickled as its model file, and compiled where it arrives."""
+
+    def __init__(self, model: ModelFile, target: Target | None, last: str | None) -> None:
+        self.framing, self.fingerprint, self.treble = model.framing, model.fingerprint, model.treble
         self._model, self._target = model, target or Target.host()
+        self._last = self._load(last)
+        self.detects_speech = self._last.compiled.output_floats > 2 * model.framing.bins
 
-    def _load(self, part: str | None) -> NativeGraph:
-        model, target = self._model, self._target
+    def __reduce__(self) -> tuple[type, tuple[ModelFile]]:
+        return type(self), (replace(self._model),)
+
+    def _load(self, name: str | None) -> NativeGraph:
         try:
-            code = compile_cached(f"{model.fingerprint} {part}", partial(model.part, part), target)
+            return NativeGraph(self._model.part(name), self._target)
         except ValueError as error:
-            raise SecliError(f"{model.name}: cannot be compiled: {error}") from None
-        return NativeGraph(code, target, model.skips_silence)
-
-    @cached_property
-    def treble(self) -> Treble | None:
-        """Loaded when first asked for, so that audio without treble pays nothing for it."""
-        return partial(NativeRun, self._load(TREBLE)) if TREBLE in self._model.parts else None
+            raise SecliError(f"{self._model.name}: cannot be compiled: {error}") from None
 
 
-class CompiledNetwork(_Compiled):
+class CompiledNetwork(EngineNetwork):
     def __init__(self, model: ModelFile, target: Target | None = None) -> None:
-        super().__init__(model, target)
-        self._graph = self._load(None)
-        self.lookahead_frames = self._graph.compiled.lookahead_frames
+        super().__init__(model, target, None)
+        self.lookahead_frames = self._last.compiled.lookahead_frames
+        self._circuits: dict[SignalPath, NativeCircuit] = {}
+
+    def circuit(self, path: SignalPath) -> NativeCircuit:
+        """From one channel's samples to samples, in one call."""
+        if path not in self._circuits:
+            network = self._model.part()
+
+            def load(part: Part) -> NativeGraph:
+                return self._last if part == network else shared_graph(part, self._target)
+
+            circuit = path.circuit(
+                network, self.lookahead_frames, lambda x: load(x).compiled.output_floats, False
+            )
+            graphs = [load(use.part) for use in circuit.uses]
+            self._circuits[path] = NativeCircuit(circuit, graphs, self._target)
+        return self._circuits[path]
 
     def start(self) -> _LiveStream:
-        return _LiveStream(self._graph)
+        return _LiveStream(self._last)
 
 
 class _LiveStream:
@@ -59,7 +75,7 @@ class _LiveStream:
 
     def finish(self) -> Spectra:
         shape = (self._compiled.lookahead_frames, self._compiled.input_floats)
-        return self._on_time(self._run(np.zeros(shape, np.float32), live=False))
+        return self._on_time(self._run(np.zeros(shape, np.float32), False))
 
     def _on_time(self, frames: Array) -> Spectra:
         if early := min(self._early_frames, len(frames)):
@@ -68,18 +84,18 @@ class _LiveStream:
         return frames.view(np.complex64)
 
 
-class FileNetwork(_Compiled):
+class FileNetwork(EngineNetwork):
     """Goes on through the recording once, and back through it in overlapping windows."""
 
     lookahead_frames = None
 
     def __init__(self, model: ModelFile, target: Target | None = None) -> None:
-        super().__init__(model, target)
+        super().__init__(model, target, BACKWARD)
         self.fingerprint += "-files"
-        self._onward, self._backward = self._load(ONWARD), self._load(BACKWARD)
+        self._onward = self._load(ONWARD)
 
     def start(self) -> _FileStream:
-        return _FileStream(self._onward, self._backward)
+        return _FileStream(self._onward, self._last)
 
 
 class _FileStream:
@@ -92,7 +108,8 @@ class _FileStream:
         self._heard, self._room = np.empty(shape, np.float32), shape[0]
 
     def push(self, spectra: Spectra) -> Spectra:
-        ready, waiting = [spectra[:0]], _as_values(spectra)
+        ready = [np.empty((0, self._backward.compiled.output_floats // 2), np.complex64)]
+        waiting = _as_values(spectra)
         while len(waiting):
             if not self._room:
                 ready.append(self._back()[:WINDOW_FRAMES])

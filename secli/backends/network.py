@@ -1,16 +1,18 @@
 """What `Enhancer` needs of a model, whichever back end runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from secli.audio.framing import Framing, Samples
-from secli.audio.stft import Spectra as Spectra
+from secli.graph.circuit import Part
 from secli.manifest import Record
 
-type Treble = Callable[[], Callable[[Samples], Samples]]
-"""Starts one channel's function from rows of `TrebleBands.input_bins` to the high bands' gains."""
+type Spectra = NDArray[np.complex64]
+"""(frames, bins), of one channel."""
 
 
 class Stream(Protocol):
@@ -38,8 +40,12 @@ class Network(Protocol):
         """Differs between models whose output can differ."""
 
     @property
-    def treble(self) -> Treble | None:
+    def treble(self) -> Part | None:
         """None if the treble is to follow the gain of the model's top bands."""
+
+    @property
+    def detects_speech(self) -> bool:
+        """Whether its frames end with one more bin: the probability of speech."""
 
     def start(self) -> Stream: ...
 

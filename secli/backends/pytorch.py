@@ -61,6 +61,7 @@ class ChunkedNetwork:
     chunk_frames: int = 1
     selective: bool = True
     treble: None = None
+    detects_speech: bool = False
 
     @property
     def framing(self) -> Framing:
@@ -133,6 +134,7 @@ class WholeNetwork:
     fingerprint: str
     lookahead_frames: None = None
     treble: None = None
+    detects_speech: bool = False
 
     @property
     def framing(self) -> Framing:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from secli.atomic import own_files
 from secli.audio.recording import Damage
 from secli.identity import digest
+from secli.manifest import Record
 from secli.privacy import Access
 
 VERSION = 1
@@ -23,7 +24,8 @@ VERSION = 1
 class Entry(NamedTuple):
     made_from: str
     """Differs whenever the output could."""
-    damage: tuple[Damage, ...] = ()
+    damage: tuple[Damage, ...]
+    findings: Record
 
 
 class Ledger:
@@ -51,7 +53,7 @@ class Ledger:
             self._paths[access] = path
         with open(self._paths[access], "ab") as file:
             # The line break comes first, to end any line that a full disk cut short.
-            file.write(f"\n{json.dumps(line | damage)}".encode())
+            file.write(f"\n{json.dumps(line | damage | {'findings': entry.findings})}".encode())
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
@@ -64,7 +66,8 @@ class Ledger:
                         if (line := json.loads(text))["version"] == VERSION:
                             spots = line.get("damaged", ())
                             damage = tuple(Damage(float(at), str(why)) for at, why in spots)
-                            entries[line["output"]] = Entry(line["recipe"], damage)
+                            findings = dict(line.get("findings", {}))
+                            entries[line["output"]] = Entry(line["recipe"], damage, findings)
         return entries
 
 

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from secli.audio.find import has_audio_suffix, walk
-from secli.audio.formats import FORMATS
-from secli.errors import SecliError, describe, unknown_name
+from secli.audio.formats import format_for_output
+from secli.enhance.options import Ranges, parse_ranges
+from secli.errors import SecliError, describe
 from secli.manifest import NOISY_FIELDS, Record, is_stored, read_records, recording_in, source_name
 
 HIDDEN = "hidden"
@@ -30,6 +32,14 @@ class Job:
     found_in_folder: bool = False
     replaces: bool = False
     """Whether the output existed when the run began."""
+    replaces_removed: bool = False
+
+    def spare(self) -> Ranges:
+        """Its records' ranges."""
+        try:
+            return tuple(x for record in self.records for x in parse_ranges(record.get("spare")))
+        except SecliError as error:
+            raise SecliError(f"{self.source}: its 'spare': {error}") from None
 
     def video(self) -> Path:
         """Its records' `video`, or else the recording itself."""
@@ -43,6 +53,20 @@ class Job:
         return Path(video)
 
 
+class Place(NamedTuple):
+    """Where a batch's files of one kind go."""
+
+    folder: str
+    only_name: str | None = None
+    """If the user named the one file."""
+
+    def name(self, job: Job) -> str:
+        return self.only_name or job.name
+
+    def path(self, job: Job) -> str:
+        return os.path.join(self.folder, self.name(job))
+
+
 @dataclass
 class Plan:
     folder: str
@@ -52,17 +76,19 @@ class Plan:
     passed_over: Counter[str] = field(default_factory=Counter)
     """The files in folders that are not taken, by suffix or as `HIDDEN`."""
     among_inputs: bool = False
-    """Whether the output folder is inside an input folder."""
+    """Whether an output folder is inside an input folder."""
+    removed: Place | None = None
 
     def target(self, job: Job) -> str:
         return os.path.join(self.folder, job.name)
 
+    def targets(self, job: Job) -> list[str]:
+        return [self.target(job), *([self.removed.path(job)] if self.removed else [])]
+
     def records(self, job: Job, findings: Record) -> list[Record]:
         given = job.records or ({"noisy": _absolute(job.source)},)
-        return [
-            {"id": job.id or job.name, **record, "enhanced": self.target(job), **findings}
-            for record in given
-        ]
+        made = dict(zip(("enhanced", "removed"), self.targets(job))) | findings
+        return [{"id": job.id or job.name, **record, **made} for record in given]
 
 
 def make_plan(
@@ -71,20 +97,23 @@ def make_plan(
     format: str | None = None,
     shard: tuple[int, int] = (1, 1),
     video: str | None = None,
+    removed: str | None = None,
 ) -> Plan:
     """`inputs` are recordings, folders and manifests. `shard` is (I, N), counted from 1."""
-    if _names_one_file(inputs, output):
-        folder, name = os.path.split(_absolute(output))
-        plan = Plan(folder, _format_of_output(inputs[0], output, format))
+    folder, name = _place(inputs, output)
+    plan = Plan(folder, format, removed=_place(inputs, removed) if removed else None)
+    if name:
+        plan.format = format_for_output(inputs[0], output, format)
         plan.jobs.append(Job(inputs[0], name, id=Path(inputs[0]).stem))
     else:
-        plan = Plan(_absolute(output), format)
-        if os.path.exists(plan.folder) and not os.path.isdir(plan.folder):
-            raise SecliError(f"{output}: not a folder")
         _name_outputs(plan, [job for source in inputs for job in _jobs_of(source, plan)])
     if video is not None:
         _give_video(plan, video)
+    if removed:
+        _check_removed(plan, removed)
     _protect_inputs(plan)
+    for job in plan.jobs:
+        job.spare()
     if not (plan.jobs or plan.faults):
         raise SecliError(f"no recordings in {', '.join(map(source_name, inputs))}")
     plan.jobs = plan.jobs[shard[0] - 1 :: shard[1]]
@@ -94,6 +123,25 @@ def make_plan(
 def _absolute(path: str) -> str:
     # Not `abspath`: taking out '..' changes where a path through a link leads.
     return str(Path(path).absolute())
+
+
+def _place(inputs: Sequence[str], output: str) -> Place:
+    if _names_one_file(inputs, output):
+        return Place(*os.path.split(_absolute(output)))
+    if os.path.exists(output) and not os.path.isdir(output):
+        raise SecliError(f"{output}: not a folder")
+    return Place(_absolute(output))
+
+
+def _check_removed(plan: Plan, removed: str) -> None:
+    paths = [os.path.realpath(path) for job in plan.jobs for path in plan.targets(job)]
+    for path, count in Counter(paths).most_common(1):
+        if count > 1:
+            raise SecliError(f"{path} would be both an output and what was removed from one")
+    if plan.removed and plan.removed.only_name:
+        source, output = plan.jobs[0].source, plan.target(plan.jobs[0])
+        if format_for_output(source, removed, None) != format_for_output(source, output, None):
+            raise SecliError(f"{removed}: its suffix must be that of the output, {output}")
 
 
 def _is_manifest(source: str) -> bool:
@@ -111,18 +159,6 @@ def _names_one_file(inputs: Sequence[str], output: str) -> bool:
     return False
 
 
-def _format_of_output(source: str, output: str, format: str | None) -> str | None:
-    named = Path(output).suffix[1:].lower()
-    if not format and named == Path(source).suffix[1:].lower():
-        return None
-    named = {"aif": "aiff"}.get(named, named)
-    if format and named != format:
-        raise SecliError(f"{output}: its name does not fit --format {format}")
-    if named not in FORMATS:
-        raise SecliError(f"{output}: {unknown_name('format', named, FORMATS)}")
-    return named
-
-
 def _jobs_of(source: str, plan: Plan) -> Iterator[Job]:
     if os.path.isdir(source):
         yield from _jobs_in_folder(source, plan)
@@ -135,8 +171,11 @@ def _jobs_of(source: str, plan: Plan) -> Iterator[Job]:
 
 
 def _jobs_in_folder(folder: str, plan: Plan) -> Iterator[Job]:
-    plan.among_inputs |= Path(plan.folder).resolve().is_relative_to(Path(folder).resolve())
-    for found in walk(folder, leave_out=plan.folder, with_hidden=True):
+    outputs = [plan.folder, *([plan.removed.folder] if plan.removed else [])]
+    plan.among_inputs |= any(
+        Path(x).resolve().is_relative_to(Path(folder).resolve()) for x in outputs
+    )
+    for found in walk(folder, leave_out=outputs, with_hidden=True):
         if isinstance(found, OSError):
             plan.faults.append(describe(found))
         elif (name := os.path.basename(found)).startswith("."):
@@ -191,15 +230,16 @@ def _give_video(plan: Plan, video: str) -> None:
 def _protect_inputs(plan: Plan) -> None:
     existing = {}
     for job in plan.jobs:
-        if os.path.lexists(target := plan.target(job)):
-            job.replaces = True
-            existing[_identity(target)] = job
+        for flag, target in zip(("replaces", "replaces_removed"), plan.targets(job)):
+            if os.path.lexists(target):
+                setattr(job, flag, True)
+                existing[_identity(target)] = target
     existing.pop(None, None)
     for job in plan.jobs if existing else ():
         others = (record.get(name) for record in job.records for name in ("clean", "video"))
         for source in filter(None, (job.source, *others)):
             if clash := existing.get(_identity(source)):
-                raise SecliError(f"{plan.target(clash)} is an input, and is never written to")
+                raise SecliError(f"{clash} is an input, and is never written to")
 
 
 def _identity(path: str) -> tuple[int, int] | None:

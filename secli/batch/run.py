@@ -8,12 +8,13 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from secli.atomic import clear_leftovers
-from secli.audio.recording import Recording
+from secli.audio.recording import Recording, damage_record
 from secli.backends.network import Network
 from secli.batch.outputs import Outcome, Outputs
-from secli.batch.plan import Job, Plan
+from secli.batch.plan import Job, Place, Plan
 from secli.batch.tally import BatchBar, Tally
 from secli.console import say
+from secli.enhance.options import Options
 from secli.errors import SecliError
 from secli.executor import Executor, choose_executor, core_count
 from secli.manifest import Record
@@ -29,21 +30,25 @@ class Batch:
     def __init__(
         self,
         plan: Plan,
+        options: Options,
         overwrite: bool = False,
         resume: bool = False,
         jobs: int | None = None,
-        limit_db: float | None = None,
     ) -> None:
         """Raises if outputs exist and neither `overwrite` nor `resume` says what to do."""
-        existing = [job for job in plan.jobs if job.replaces]
+        existing = [
+            path
+            for job in plan.jobs
+            for path, exists in zip(plan.targets(job), (job.replaces, job.replaces_removed))
+            if exists
+        ]
         if existing and not (overwrite or resume):
             others = f", as do {len(existing) - 1:,} more outputs" if len(existing) > 1 else ""
             choices = "--resume keeps what is done, --overwrite replaces it"
-            raise SecliError(f"{plan.target(existing[0])} exists{others}; {choices}")
+            raise SecliError(f"{existing[0]} exists{others}; {choices}")
         self._plan = plan
-        self._outputs = Outputs(
-            plan.folder, plan.format, plan.among_inputs, overwrite, resume, limit_db
-        )
+        places = (Place(plan.folder), *([plan.removed] if plan.removed else []))
+        self._outputs = Outputs(places, plan.format, plan.among_inputs, overwrite, resume, options)
         cores = jobs or core_count()
         self._at_once = max(1, min(cores, len(plan.jobs)))
         self._threads_per_job = -(-cores // self._at_once)
@@ -69,7 +74,10 @@ class Batch:
             finally:
                 self._stopping = True
         if cluster:
-            clear_leftovers(map(self._plan.target, self._plan.jobs))
+            self._clear_leftovers()
+
+    def _clear_leftovers(self) -> None:
+        clear_leftovers(path for job in self._plan.jobs for path in self._plan.targets(job))
 
     def _local_executor(self) -> Executor:
         if self._at_once == 1:
@@ -82,7 +90,7 @@ class Batch:
         plan = self._plan
         for fault in plan.faults:
             say(fault)
-        clear_leftovers(map(plan.target, plan.jobs))
+        self._clear_leftovers()
         with closing(self._progress):
             for job, outcome in zip(plan.jobs, outcomes):
                 if outcome.state == "disk full":
@@ -93,8 +101,7 @@ class Batch:
                 for remark in _remarks(job, outcome):
                     say(remark)
                 if outcome.state in ("enhanced", "done before"):
-                    places = [round(spot.seconds, 2) for spot in outcome.damage]
-                    yield from plan.records(job, {"damaged": places} if places else {})
+                    yield from plan.records(job, outcome.findings | damage_record(outcome.damage))
 
     def _attempt(self, network: Network, job: Job) -> Outcome:
         def on_block(recording: Recording, seconds: float) -> None:

@@ -11,8 +11,12 @@ from dataclasses import dataclass, field
 from secli.batch.outputs import Outcome
 from secli.batch.plan import HIDDEN, Job
 from secli.console import progress
+from secli.manifest import Record
 
-_MOST_KINDS_SHOWN = 6
+_MOST_KINDS_SHOWN, _MOST_NAMES_SHOWN = 6, 5
+_LEAST_SPEECH_SHARE = 0.02
+# Three quarters of the power.
+_MUCH_REMOVED_DB = 6
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Tally:
     clipped_samples: int = 0
     clipped_files: int = 0
     first_clipped: str = ""
+    need_an_ear: dict[str, list[str]] = field(default_factory=dict)
+    """The files, by the reason."""
     began: float = field(default_factory=time.monotonic)
 
     def count(self, outcome: Outcome, source: str) -> None:
@@ -37,6 +43,8 @@ class Tally:
             setattr(self, counter, getattr(self, counter) + 1)
         self.seconds += outcome.seconds
         self.damaged += bool(outcome.damage)
+        if reason := _reason_to_listen(outcome.findings):
+            self.need_an_ear.setdefault(reason, []).append(source)
         if outcome.clipped:
             self.clipped_samples += outcome.clipped
             self.clipped_files += 1
@@ -57,7 +65,21 @@ class Tally:
         parts += [f"{count:,} {what}" for what, count in others.items() if count]
         more = f" and {self.clipped_files - 1:,} more" if self.clipped_files > 1 else ""
         clipping = f"clipped {self.clipped_samples:,} samples, from {self.first_clipped}{more}"
-        return [clipping] * bool(self.clipped_samples) + [", ".join(parts)]
+        listening = [f"listen, as {why}: {_some(names)}" for why, names in self.need_an_ear.items()]
+        return listening + [clipping] * bool(self.clipped_samples) + [", ".join(parts)]
+
+
+def _reason_to_listen(findings: Record) -> str | None:
+    if findings.get("speech_share", 1) < _LEAST_SPEECH_SHARE:
+        return "no speech was found"
+    if "missing_lu" in findings:
+        return "peaks kept the loudness too low"
+    return "most of the sound went" if findings.get("removed_db", 0) > _MUCH_REMOVED_DB else None
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES_SHOWN
+    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _commonest(kinds: Counter[str]) -> str:

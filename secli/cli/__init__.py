@@ -32,6 +32,7 @@ _EXTRA_OF_PACKAGE = {
     **dict.fromkeys(("pydantic", "scipy"), "data"),
     "skimage": "video",
     "distributed": "cluster",
+    "ziglang": "zig",
 }
 _EXTRA_OF_COMMAND = {"enhance": "video", "train": "train", "search": "video", "score": "score"}
 # setup.cfg leaves these out on later Pythons.
@@ -40,7 +41,7 @@ _NEEDS_PYTHON_3_14 = {"onnxruntime": "onnxruntime", "skimage": "scikit-image"}
 
 def _how_to_get(package: str, command: str) -> str:
     extra = _EXTRA_OF_PACKAGE[package]
-    if extra not in ("cluster", "onnx") or (extra, command) == ("onnx", "score"):
+    if extra not in ("cluster", "onnx", "zig") or (extra, command) == ("onnx", "score"):
         # The package is part of its command's extra.
         extra = _EXTRA_OF_COMMAND.get(command, extra)
     install = f'in secli\'s folder, run: pip install ".[{extra}]"'

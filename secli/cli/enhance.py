@@ -1,6 +1,8 @@
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,12 +17,18 @@ from secli.cli.shared import (
     overwrite_option,
     scheme_option,
 )
+from secli.enhance.options import Options, Ranges, parse_ranges
+from secli.errors import SecliError
 
 
-def _check_limit(_: click.Context, __: click.Parameter, limit_db: float | None) -> float | None:
-    if limit_db is not None and not limit_db >= 0:
-        raise click.BadParameter("it must be 0 or more")
-    return limit_db
+def _checked(check: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    def callback(_: click.Context, __: click.Parameter, value: Any) -> Any:
+        try:
+            return check(value)
+        except SecliError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
 
 
 def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int]:
@@ -33,9 +41,12 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tup
 limit_option = click.option(
     "--limit-db",
     type=float,
-    callback=_check_limit,
+    callback=_checked(lambda limit_db: Options(limit_db).limit_db),
     metavar="DB",
     help="Lower the noise by at most this much, to leave some room tone.",
+)
+separate_option = click.option(
+    "--separate-channels", is_flag=True, help="Share no gains between channels with the same voice."
 )
 
 
@@ -44,12 +55,28 @@ limit_option = click.option(
 )
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--output", required=True, metavar="PATH", help="A folder, or one file.")
+@click.option("--removed", metavar="PATH", help="Also write the input minus the output, here.")
 @model_option
 @click.option("--video", metavar="FILE", help="The talker's pictures, for an audio-visual model.")
 @click.option(
     "--live", is_flag=True, help="Use nothing that comes later, exactly as `stream` does."
 )
 @limit_option
+@click.option(
+    "--spare",
+    multiple=True,
+    callback=_checked(parse_ranges),
+    metavar="A-B,…",
+    help="Leave these times as they were, such as 0-12.5,41:05-42:30.",
+)
+@click.option(
+    "--loudness",
+    type=float,
+    callback=_checked(lambda lufs: Options(loudness=lufs).loudness),
+    metavar="LUFS",
+    help="Bring each output to this loudness, such as -16, with true peaks under -1 dB.",
+)
+@separate_option
 @click.option(
     "--format",
     type=click.Choice(list(FORMATS), case_sensitive=False),
@@ -67,10 +94,14 @@ limit_option = click.option(
 def enhance(
     inputs: tuple[str, ...],
     output: str,
+    removed: str | None,
     model: str,
     video: str | None,
     live: bool,
     limit_db: float | None,
+    spare: Ranges,
+    loudness: float | None,
+    separate_channels: bool,
     format: str | None,
     jobs: int | None,
     cluster: str | None,
@@ -85,8 +116,8 @@ def enhance(
     An output keeps its input's name, format, rate, channels, length and tags. Inputs are never
     written to. Each recording's record is written, with the output under `enhanced`.
     """
-    if output in ("-", ""):
-        raise click.UsageError("-o takes a file or a folder; `secli stream` writes to a pipe")
+    if {output, removed} & {"-", ""}:
+        raise click.UsageError("an output is a file or a folder; `secli stream` writes to a pipe")
     from secli import allocator
     from secli.batch.plan import make_plan
     from secli.batch.run import Batch
@@ -95,15 +126,19 @@ def enhance(
     from secli.graph.locate import shipped_models
 
     allocator.keep_audio_blocks()
+    plan = make_plan(inputs, output, format, shard, video, removed)
     batch = Batch(
-        make_plan(inputs, output, format, shard, video), overwrite, resume, jobs, limit_db
+        plan, Options(limit_db, spare, loudness, separate_channels), overwrite, resume, jobs
     )
     located = model if model in shipped_models() or not cluster else Path(model).absolute()
     reopen = partial(open_network, located, "engine", scheme, chunk_frames, live)
     network = reopen()
     if video is not None and not needs_pictures(network):
         raise click.UsageError(f"--video needs an audio-visual model, and {model} is not one")
-    emit(batch.run(network, reopen, cluster), columns=("id", "enhanced"))
+    emit(
+        batch.run(network, reopen, cluster),
+        columns=("id", "enhanced", "seconds", "removed_db", "speech_share"),
+    )
     for line in batch.tally.lines():
         say(line)
     if batch.tally.failed or batch.tally.damaged:

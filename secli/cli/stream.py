@@ -5,7 +5,7 @@ from contextlib import suppress
 import click
 
 from secli.backends import open_network
-from secli.cli.enhance import limit_option
+from secli.cli.enhance import limit_option, separate_option
 from secli.cli.shared import example, model_option, scheme_option
 from secli.errors import SecliError
 
@@ -22,6 +22,7 @@ _WORDS = [
 )
 @model_option
 @limit_option
+@separate_option
 @click.option(
     "--chunk-frames",
     type=click.IntRange(1, 4_096),
@@ -39,6 +40,7 @@ _WORDS = [
 def stream(
     model: str,
     limit_db: float | None,
+    separate_channels: bool,
     chunk_frames: int | None,
     raw: bool,
     rate: int | None,
@@ -71,7 +73,7 @@ def stream(
                 if rate
                 else read_header(source)
             )
-            live = LiveCleaner(network, audio, limit_db, chunk_frames)
+            live = LiveCleaner(network, audio, limit_db, chunk_frames, separate_channels)
             live.run(source, sys.stdout.buffer)
         except SecliError as error:
             raise SecliError(f"stdin: {error}") from None

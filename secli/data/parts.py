@@ -27,6 +27,7 @@ _HEADER = "part.json"
 type Role = Literal["speech", "noise", "rooms", "valid"]
 # Neither can lead out of the cache.
 type _Member = Annotated[str, StringConstraints(pattern=r"^[a-z]+-\d+(\.[a-z0-9]+)?$")]
+type _Field = Annotated[str, StringConstraints(pattern="^(audio|noisy|clean)$")]
 type _Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
 type _Weight = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -35,7 +36,7 @@ class Entry(BaseModel):
     """A recording, or a validation pair."""
 
     role: Role
-    files: dict[Literal["audio", "noisy", "clean"], _Member]
+    files: dict[_Field, _Member]
     labels: dict[str, str]
     weight: _Weight = 1
 

@@ -48,6 +48,18 @@ class Writer:
             else base
         )
 
+    def row(self, base: str, number: str, floats: int) -> str:
+        return self.pointer(base, self.value(f"mul i64 {number}, {floats}"))
+
+    def copy(self, to: str, source: str, floats: int) -> None:
+        self.declarations.add("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
+        arguments = f"ptr {to}, ptr {source}, i64 {4 * floats}, i1 0"
+        self.effect(f"call void @llvm.memcpy.p0.p0.i64({arguments})")
+
+    def clear(self, pointer: str, floats: int) -> None:
+        self.declarations.add("declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)")
+        self.effect(f"call void @llvm.memset.p0.i64(ptr {pointer}, i8 0, i64 {4 * floats}, i1 0)")
+
     @contextmanager
     def loop(self, count: int | str, carried: list[Vector] | None = None) -> Iterator[str]:
         """Run the block at least once, and yield its counter.

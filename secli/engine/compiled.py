@@ -5,6 +5,7 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import llvmlite
@@ -13,7 +14,8 @@ import numpy as np
 from secli.atomic import replacing
 from secli.cache import cache_folder
 from secli.engine.target import Target
-from secli.graph.nodes import Array, Node
+from secli.graph.circuit import Part
+from secli.graph.nodes import Array
 
 _SIZES = struct.Struct("<5Q")
 _DIGEST_BYTES = 32
@@ -40,15 +42,26 @@ class Compiled:
         return Compiled(data[_SIZES.size : end], constants, *sizes)
 
 
-def compile_cached(identity: str, graph: Callable[[], Node], target: Target) -> Compiled:
-    """`identity` stands for the graph, which is built only if its code is not in the cache.
+@cache
+def _sources() -> bytes:
+    """All that decides the code, beside the graph and the target."""
+    root = Path(__file__).parents[1]
+    patterns = ("engine/*.py", "graph/*.py", "audio/framing.py", "audio/treble_bands.py")
+    return b"".join(x.read_bytes() for pattern in patterns for x in sorted(root.glob(pattern)))
 
-    An entry that is damaged, or under the wrong name, fails its checksum and is made again.
-    """
-    key = hashlib.sha256(f"{identity} {target} {llvmlite.__version__}".encode())
-    for package in ("engine", "graph"):
-        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
-            key.update(source.read_bytes())
+
+def compiled_part(part: Part, target: Target, name: str = "step") -> Compiled:
+    def compile_it() -> Compiled:
+        from secli.engine.compiler import compile_part
+
+        return compile_part(part, target, name)
+
+    return compile_cached(f"{part.identity} {name}", compile_it, target)
+
+
+def compile_cached(identity: str, compile_it: Callable[[], Compiled], target: Target) -> Compiled:
+    """An entry that is damaged, or under the wrong name, fails its checksum and is made again."""
+    key = hashlib.sha256(f"{identity} {target} {llvmlite.__version__}".encode() + _sources())
     path = cache_folder() / "engine" / key.hexdigest()[:32]
 
     def checksum(data: bytes) -> bytes:
@@ -59,9 +72,7 @@ def compile_cached(identity: str, graph: Callable[[], Node], target: Target) -> 
         if entry[:_DIGEST_BYTES] == checksum(data := entry[_DIGEST_BYTES:]):
             return Compiled.from_bytes(data)
 
-    from secli.engine.compiler import compile_graph
-
-    compiled = compile_graph(graph(), target)
+    compiled = compile_it()
     with suppress(OSError), replacing(path) as partial:
         partial.write_bytes(checksum(data := compiled.to_bytes()) + data)
     return compiled

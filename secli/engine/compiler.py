@@ -1,42 +1,53 @@
 """From a frame graph to object code for
 
-void step(float *constants, float *state, float *in, float *out,
-          int64 first_frame, int64 frames, float live)
+void step(float *constants, float *state, float *in, float *out, int64 frames, float live)
+
+The state starts as zeros. Its first eight bytes count the frames.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
 
 import numpy as np
-from llvmlite import binding as llvm
 
 from secli.engine.assembly import Writer
 from secli.engine.compiled import Compiled
 from secli.engine.expressions import Buffer
-from secli.engine.kernels import Function, aligned, write_stage
+from secli.engine.kernels import ALIGNMENT, Function, aligned, write_stage
 from secli.engine.lowering import Program, lower
 from secli.engine.memory import SLACK, place_buffers
 from secli.engine.schedule import Machine
 from secli.engine.target import Target
-from secli.graph.causal import make_causal
-from secli.graph.nodes import Node
+from secli.graph.circuit import Part
 from secli.graph.shapes import require
 
 MAX_STATE_FLOATS = 2**28
 _X86_FLUSH_BITS = 0x8040
 _ARM_FLUSH_BIT = 1 << 24
+# Whether any float of a row is not zero. The first one nearly always settles it.
+_SOUNDS = """define internal i1 @sounds(ptr %row, i64 %size) nounwind {
+entry: br label %look
+look:
+%at = phi i64 [0, %entry], [%following, %look]
+%place = getelementptr float, ptr %row, i64 %at
+%value = load float, ptr %place
+%found = fcmp une float %value, 0.0
+%following = add i64 %at, 1
+%ended = icmp eq i64 %following, %size
+%stop = or i1 %found, %ended
+br i1 %stop, label %done, label %look
+done: ret i1 %found
+}"""
 
 
-def compile_graph(output: Node, target: Target) -> Compiled:
-    graph = make_causal(output)
+def compile_part(part: Part, target: Target, name: str = "step") -> Compiled:
+    graph = part.build()
     program = lower(graph, target.lanes)
     machine = Machine(target.lanes, target.registers)
     functions = [write_stage(stage, machine) for stage in program.stages]
     uses = [[buffer for buffer, _ in function.places] for function in functions]
-    offsets, state_floats = place_buffers(
-        [[program.spectrum, program.live], *uses, [program.output]]
-    )
+    offsets, state_floats = place_buffers([[program.input, program.live], *uses, [program.output]])
     require(state_floats <= MAX_STATE_FLOATS, f"more than {MAX_STATE_FLOATS} values of state")
 
     # Stages that differ only in their weights and buffers share their code.
@@ -49,23 +60,22 @@ def compile_graph(output: Node, target: Target) -> Compiled:
             pointers += [f"ptr %p{i}" for i in range(len(function.places))]
             head = f"define internal void {names[function.body]}({', '.join(pointers)}) #0"
             text.append(f"{head} {{\n{function.body}\nret void\n}}")
-    step = _write_step(program, functions, names, offsets, target.family)
+    step = _write_step(program, functions, names, offsets, target.family, part.skips_silence)
     bits = 32 * target.lanes
     text += [
-        "define void @step(ptr %constants, ptr %state, ptr %in, ptr %out, i64 %first, i64 %frames,",
-        "float %live) #0 {",
+        _SOUNDS,
+        f"define {target.visibility} void @{name}(ptr %constants, ptr %state, ptr %in,",
+        "ptr %out, i64 %frames, float %live) #0 {",
         *step.lines,
         "ret void\n}",
         *sorted(step.declarations.union(*(function.declarations for function in functions))),
         f'attributes #0 = {{ nounwind "min-legal-vector-width"="{bits}" }}',
     ]
-    module = llvm.parse_assembly("\n".join(text))
-    module.triple = target.triple
     arrays = [x for function in functions for x in function.constants]
     padded = [np.pad(x, (0, aligned(x.size) - x.size)) for x in arrays]
     constants = np.concatenate([*padded, np.zeros(SLACK, np.float32)])
-    code = target.code_generator().emit_object(module)
-    sizes = (program.spectrum.size, program.output.size, state_floats)
+    code = target.object_code(text)
+    sizes = (program.input.size, program.output.size, ALIGNMENT + state_floats)
     return Compiled(code, constants, *sizes, graph.lookahead_frames)
 
 
@@ -75,30 +85,34 @@ def _write_step(
     names: dict[str, str],
     offsets: dict[Buffer, int],
     family: str,
+    skips_silence: bool,
 ) -> Writer:
     writer, constants_at = Writer(), 0
     value = writer.value
-    writer.declarations.add("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
 
     def address(buffer: Buffer, age: int = 0) -> str:
-        base = writer.pointer("%state", offsets[buffer])
+        base = writer.pointer("%state", ALIGNMENT + offsets[buffer])
         if not buffer.slots:
             return base
         count = value(f"lshr i64 {frame}, {int(buffer.half_rate)}")
         slot = value(f"urem i64 {value(f'add i64 {count}, {buffer.slots - age}')}, {buffer.slots}")
         return writer.pointer(base, value(f"mul i64 {slot}, {aligned(buffer.size)}"))
 
-    def given(pointer: str, buffer: Buffer) -> str:
-        return writer.pointer(pointer, value(f"mul i64 {number}, {buffer.size}"))
-
-    def copy(to: str, source: str, buffer: Buffer) -> None:
-        size = 4 * buffer.size
-        writer.effect(f"call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {source}, i64 {size}, i1 0)")
-
-    with _without_denormals(writer, family), writer.loop("%frames") as number:
-        frame = value(f"add i64 %first, {number}")
+    size = program.input.size
+    with _without_denormals(writer, family), writer.loop("%frames") as number, ExitStack() as stack:
+        given, made = (
+            writer.row("%in", number, size),
+            writer.row("%out", number, program.output.size),
+        )
+        if skips_silence:
+            writer.clear(made, program.output.size)
+            stack.enter_context(
+                writer.when(writer.fresh(f"call i1 @sounds(ptr {given}, i64 {size})"))
+            )
+        frame = writer.fresh("load i64, ptr %state")
+        writer.effect(f"store i64 {value(f'add i64 {frame}, 1')}, ptr %state")
         # Kernels read whole vectors, so they work on copies with slack, not on the caller's memory.
-        copy(address(program.spectrum), given("%in", program.spectrum), program.spectrum)
+        writer.copy(address(program.input), given, size)
         writer.effect(f"store float %live, ptr {address(program.live)}")
         even = value(f"icmp eq i64 {value(f'and i64 {frame}, 1')}, 0")
         for half_rate, run in groupby(zip(program.stages, functions), lambda x: x[0].half_rate):
@@ -111,7 +125,7 @@ def _write_step(
                         pointers += [address(*place) for place in function.places]
                     arguments = ", ".join(f"ptr {pointer}" for pointer in pointers)
                     writer.effect(f"call void {names[function.body]}({arguments})")
-        copy(given("%out", program.output), address(program.output), program.output)
+        writer.copy(made, address(program.output), program.output.size)
     return writer
 
 

@@ -25,7 +25,7 @@ _PRODUCTS = ("linear", "conv", "recur")
 @dataclass(frozen=True)
 class Program:
     stages: list[Stage]
-    spectrum: Buffer
+    input: Buffer
     live: Buffer
     output: Buffer
 
@@ -34,12 +34,12 @@ def lower(graph: CausalGraph, lanes: int) -> Program:
     lowering = _Lowering(graph.nodes, lanes)
     *nodes, output = graph.nodes
     shape = next(x.shape for x in nodes if x.op == "input")
-    spectrum, live = Tensor.over(Buffer(prod(shape)), shape), Tensor.over(Buffer(1), ())
+    given, live = Tensor.over(Buffer(prod(shape)), shape), Tensor.over(Buffer(1), ())
     for current in nodes:
-        lowering.add(current, {"input": spectrum, "live": live}.get(current.op))
+        lowering.add(current, {"input": given, "live": live}.get(current.op))
     lowering.half_rate = False
     result = lowering.stored(lowering.value(output.inputs[0]), order=range(len(output.shape)))
-    return Program(lowering.stages, spectrum.load.buffer, live.load.buffer, result.load.buffer)
+    return Program(lowering.stages, given.load.buffer, live.load.buffer, result.load.buffer)
 
 
 class _Lowering:

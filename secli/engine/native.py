@@ -1,16 +1,23 @@
-"""Loads a compiled graph into this process, and runs frames through it with the GIL released."""
+"""Loads compiled graphs into this process, and runs frames through them with the GIL released."""
 
+import copy
 import ctypes
+import threading
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 from llvmlite import binding as llvm
 
-from secli.engine.compiled import Compiled
+from secli.engine.compiled import Compiled, compile_cached, compiled_part
 from secli.engine.target import Target
+from secli.graph.circuit import Circuit, Part
 from secli.graph.nodes import Array
 
-_CACHE_LINE, _HUGE_PAGE = 64, 2**21
-_STEP = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 2, ctypes.c_float)
+_CACHE_LINE, _HUGE_PAGE, _LARGE_FLOATS = 64, 2**21, 2**16
+_STEP = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, ctypes.c_int64, ctypes.c_float)
+_RUN = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, ctypes.c_int64, ctypes.c_void_p)
+_LOADING = threading.Lock()
 
 
 def _aligned_zeros(count: int, boundary: int = _CACHE_LINE) -> Array:
@@ -20,51 +27,84 @@ def _aligned_zeros(count: int, boundary: int = _CACHE_LINE) -> Array:
 
 
 def _address(frames: Array) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(frames.data))
+    return ctypes.addressof(ctypes.c_char.from_buffer(frames))
 
 
-class NativeGraph:
-    """It holds no state. If it `skips_silence`, a frame of zeros gives zeros and is not run."""
+class _Loaded:
+    """Code that holds no state. Its first argument is the address of `constants`."""
 
-    def __init__(self, compiled: Compiled, target: Target, skips_silence: bool) -> None:
-        self.compiled, self.skips_silence = compiled, skips_silence
-        # NumPy asks for huge pages for a block this large. On one, the weights fill the cache
-        # evenly, where small pages would scatter them and crowd some of its sets.
-        self.constants = _aligned_zeros(compiled.constants.size, _HUGE_PAGE)
-        self.constants[:] = compiled.constants
+    constants: np.ndarray
+    step: Any
+
+    def __init__(self, compiled: Compiled, target: Target) -> None:
+        self.compiled = compiled
         self._loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.code_generator())
         self._loader.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
         self._loader.finalize_object()
-        self.step = _STEP(self._loader.get_function_address("step"))
+        self.entry = self._loader.get_function_address("step")
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
+class NativeGraph(_Loaded):
+    def __init__(self, part: Part, target: Target) -> None:
+        super().__init__(compiled_part(part, target), target)
+        # NumPy asks for huge pages for a block this large. On one, the weights fill the cache
+        # evenly, where small pages would scatter them and crowd some of its sets.
+        floats = self.compiled.constants.size
+        self.constants = _aligned_zeros(
+            floats, _HUGE_PAGE if floats > _LARGE_FLOATS else _CACHE_LINE
+        )
+        self.constants[:] = self.compiled.constants
+        self.step = _STEP(self.entry)
+
+
+class NativeCircuit(_Loaded):
+    def __init__(self, circuit: Circuit, graphs: list[NativeGraph], target: Target) -> None:
+        """`graphs` has the code of each use."""
+
+        def compile_it() -> Compiled:
+            from secli.engine.driver import compile_driver
+
+            return compile_driver(circuit, [x.compiled for x in graphs], target)
+
+        identity = str([(use.part.identity, use.wires) for use in circuit.uses])
+        super().__init__(compile_cached(identity, compile_it, target), target)
+        self._graphs, self.step = graphs, _RUN(self.entry)
+        self.constants = np.array([(x.entry, x.constants.ctypes.data) for x in graphs], np.uintp)
+
+
+_shared_graph = lru_cache(maxsize=128)(NativeGraph)
+
+
+def shared_graph(part: Part, target: Target) -> NativeGraph:
+    """Loaded once for all who ask, even at the same moment."""
+    with _LOADING:
+        return _shared_graph(part, target)
 
 
 class NativeRun:
-    """A graph's state, as it goes through the frames of one recording."""
+    """The state of a graph or a circuit, as it goes through the frames of one recording."""
 
-    def __init__(self, graph: NativeGraph) -> None:
-        self._graph, self._frames = graph, 0
-        self._state = _aligned_zeros(graph.compiled.state_floats)
-        self._memory = (graph.constants.ctypes.data, self._state.ctypes.data)
+    def __init__(self, code: NativeGraph | NativeCircuit) -> None:
+        self._code, self._state = code, _aligned_zeros(code.compiled.state_floats)
+        self._memory = (code.constants.ctypes.data, self._state.ctypes.data)
+        self._given, self._made = code.compiled.input_floats, code.compiled.output_floats
 
-    def __call__(self, frames: Array, live: bool = True) -> Array:
-        """(frames, values), in and out."""
-        compiled, count = self._graph.compiled, len(frames)
-        if frames.shape != (count, compiled.input_floats) or frames.dtype != np.float32:
-            raise ValueError(f"frames need {compiled.input_floats} values, not {frames.shape[1:]}")
-        # One value of each frame is enough to rule out silence, nearly always.
-        if self._graph.skips_silence and np.count_nonzero(frames[:, 0]) < count:
-            sounding = frames.any(axis=1)
-            output = np.zeros((count, compiled.output_floats), np.float32)
-            output[sounding] = self._run(frames[sounding], live)
-            return output
-        return self._run(frames, live)
+    def __deepcopy__(self, _: object) -> Self:
+        twin = copy.copy(self)
+        NativeRun.__init__(twin, self._code)
+        twin._state[:] = self._state
+        return twin
 
-    def _run(self, frames: Array, live: bool) -> Array:
+    def __call__(self, frames: Array, last: int = True) -> Array:
+        """(frames, values), in and out. `last` is `live`, or a circuit's address of controls."""
         count = len(frames)
-        output = np.empty((count, self._graph.compiled.output_floats), np.float32)
+        if frames.shape != (count, self._given) or frames.dtype != np.float32:
+            raise ValueError(f"frames need {self._given} values, not {frames.shape[1:]}")
+        output = np.empty((count, self._made), np.float32)
         if count:
             given = frames if frames.flags.carray else frames.copy()
-            addresses = _address(given), _address(output)
-            self._graph.step(*self._memory, *addresses, self._frames, count, live)
-            self._frames += count
+            self._code.step(*self._memory, _address(given), _address(output), count, last)
         return output

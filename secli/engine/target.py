@@ -1,6 +1,7 @@
 """The CPU to compile for."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from llvmlite import binding as llvm
@@ -11,6 +12,8 @@ class Target:
     triple: str
     cpu: str
     features: str
+    for_library: bool = False
+    """Whether a linker gets the code, and not this process."""
 
     @staticmethod
     def host() -> Target:
@@ -33,8 +36,25 @@ class Target:
     def registers(self) -> int:
         return 32 if self.lanes == 16 or self.family == "aarch64" else 16
 
+    @property
+    def visibility(self) -> str:
+        """Two libraries in one process must not find each other's functions."""
+        return "hidden" if self.for_library else "default"
+
     def code_generator(self) -> llvm.TargetMachine:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         target = llvm.Target.from_triple(self.triple)
-        return target.create_target_machine(self.cpu, self.features, opt=2, jit=True)
+        how = {"reloc": "pic", "codemodel": "small"} if self.for_library else {"jit": True}
+        return target.create_target_machine(self.cpu, self.features, opt=2, **how)
+
+    def data_object(self, name: str, data: bytes) -> bytes:
+        text = "\\" + data.hex("\\")
+        return self.object_code(
+            [f'@{name} = hidden constant [{len(data)} x i8] c"{text}", align 64']
+        )
+
+    def object_code(self, lines: Iterable[str]) -> bytes:
+        module = llvm.parse_assembly("\n".join(lines))
+        module.triple = self.triple
+        return bytes(self.code_generator().emit_object(module))

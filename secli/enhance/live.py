@@ -29,10 +29,13 @@ class LiveCleaner:
         audio: PipedAudio,
         limit_db: float | None = None,
         chunk_frames: int | None = None,
+        separate_channels: bool = False,
     ) -> None:
         check_channels(audio.channels)
         self._audio, self._pcm = audio, Pcm(audio.encoding)
-        self._enhancer = Enhancer(network, audio.rate, limit_db)
+        self._enhancer = Enhancer(
+            network, audio.rate, limit_db, separate_channels=separate_channels
+        )
         self._sample_bytes = self._pcm.width * audio.channels
         self._chunk_bytes = (chunk_frames or 0) * self._enhancer.framing.hop * self._sample_bytes
 

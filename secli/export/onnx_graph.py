@@ -1,5 +1,6 @@
-"""A causal frame graph as one ONNX graph, which takes a frame and the state and returns both."""
+"""Causal frame graphs as one ONNX graph, which takes a frame and the state and returns both."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper
@@ -7,7 +8,8 @@ from onnx import GraphProto, TensorProto, ValueInfoProto, helper
 from secli.errors import SecliError
 from secli.export.onnx_operations import Builder
 from secli.graph.causal import CausalGraph
-from secli.graph.nodes import Node
+from secli.graph.circuit import CONTROLS, SAMPLES, Circuit, Part, Wire
+from secli.graph.nodes import Array, Node
 from secli.graph.shapes import Shape
 
 
@@ -26,32 +28,43 @@ class _State:
 
 
 def onnx_graph(causal: CausalGraph, bins: int, skips_silence: bool) -> GraphProto:
-    assembler = _Assembler(causal.nodes)
-    before, half_rate, after = _around_half_rate(causal.nodes)
-    assembler.add(before)
-    if half_rate:
-        assembler.add_on_even_frames(half_rate, [x for x in after if x.op == "restore_rate"])
-    assembler.add([x for x in after if x.op != "restore_rate"])
-    onnx, states = assembler.onnx, assembler.states
-    for state, value in assembler.shifted_histories(half_rate=False).items():
-        onnx("Identity", value, output=state.next_name)
-    onnx("Identity", causal.nodes[-1], output="enhanced")
-    if skips_silence:
-        _hold_through_silence(onnx, states)
-    inputs = [_port("noisy", (bins, 2)), _port("live", ())]
-    inputs += [_port(state.name, state.shape) for state in states]
-    outputs = [_port("enhanced", (bins, 2))]
-    outputs += [_port(state.next_name, state.shape) for state in states]
+    """From a spectrum to a spectrum."""
+    onnx, states = Builder(), list[_State]()
+    output = _Assembler(onnx, states, "noisy", "live").run(causal, skips_silence)
+    onnx("Slice", output, [0], [bins], output="enhanced")
+    return _graph(
+        onnx, [_port("noisy", (bins, 2)), _port("live", ())], [_port("enhanced", (bins, 2))], states
+    )
+
+
+def circuit_graph(
+    circuit: Circuit, causal: Callable[[Part], CausalGraph], controls: Array
+) -> GraphProto:
+    """From a hop of one channel's samples to a hop, and the probability of speech."""
+    onnx, states, hop = Builder(), list[_State](), circuit.input_floats
+    sources = {SAMPLES: "noisy", CONTROLS: onnx.name(controls)}
+
+    def gathered(wires: Sequence[Wire]) -> str:
+        pieces = [onnx("Slice", sources[x.source], [x.span.start], [x.span.stop]) for x in wires]
+        return onnx("Concat", *pieces, axis=0)
+
+    for index, (part, wires) in enumerate(circuit.uses):
+        shape = next(x.shape for x in causal(part).nodes if x.op == "input")
+        given = onnx("Reshape", gathered(wires), list(shape))
+        output = _Assembler(onnx, states, given, onnx.name(1.0)).run(
+            causal(part), part.skips_silence
+        )
+        sources[index] = onnx("Reshape", output, [-1])
+    onnx("Slice", gathered(circuit.outputs), [0], [hop], output="enhanced")
+    return _graph(onnx, [_port("noisy", (hop,))], [_port("enhanced", (hop,))], states)
+
+
+def _graph(
+    onnx: Builder, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto], states: list[_State]
+) -> GraphProto:
+    inputs = inputs + [_port(state.name, state.shape) for state in states]
+    outputs = outputs + [_port(state.next_name, state.shape) for state in states]
     return helper.make_graph(onnx.nodes, "secli", inputs, outputs, onnx.constants)
-
-
-def _hold_through_silence(onnx: Builder, states: list[_State]) -> None:
-    renamed = {state.next_name: f"updated_{state.name}" for state in states}
-    for node in onnx.nodes:
-        node.output[:] = [renamed.get(name, name) for name in node.output]
-    sounding = onnx("Greater", onnx("ReduceMax", onnx("Abs", "noisy"), keepdims=0), 0.0)
-    for state in states:
-        onnx("Where", sounding, renamed[state.next_name], state.name, output=state.next_name)
 
 
 def _around_half_rate(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
@@ -67,16 +80,42 @@ def _around_half_rate(nodes: list[Node]) -> tuple[list[Node], list[Node], list[N
 
 
 class _Assembler:
-    def __init__(self, nodes: list[Node]) -> None:
-        self.onnx = Builder()
-        self.states: list[_State] = []
-        depths: dict[Node, int] = {}
-        for node in nodes:
+    """Adds one causal graph, which reads the values named `given` and `live`."""
+
+    def __init__(self, onnx: Builder, states: list[_State], given: str, live: str) -> None:
+        self.onnx, self.states, self._ports = onnx, states, {"input": given, "live": live}
+
+    def run(self, causal: CausalGraph, skips_silence: bool) -> str:
+        onnx, earlier_states, depths = self.onnx, len(self.states), dict[Node, int]()
+        for node in causal.nodes:
             if node.op == "delay":
                 source = node.attrs["source"]
                 depths[source] = max(depths.get(source, 0), node.attrs["frames"])
         # Each is newest first.
         self._histories = {x: self._new_state((depth, *x.shape)) for x, depth in depths.items()}
+        before, half_rate, after = _around_half_rate(causal.nodes)
+        self.add(before)
+        if half_rate:
+            self.add_on_even_frames(half_rate, [x for x in after if x.op == "restore_rate"])
+        self.add([x for x in after if x.op != "restore_rate"])
+        for state, value in self.shifted_histories(half_rate=False).items():
+            onnx("Identity", value, output=state.next_name)
+        output = onnx.name(causal.nodes[-1])
+        return (
+            self._held_through_silence(output, self.states[earlier_states:])
+            if skips_silence
+            else output
+        )
+
+    def _held_through_silence(self, output: str, states: list[_State]) -> str:
+        onnx, renamed = self.onnx, {state.next_name: f"updated_{state.name}" for state in states}
+        for node in onnx.nodes:
+            node.output[:] = [renamed.get(name, name) for name in node.output]
+        loudest = onnx("ReduceMax", onnx("Abs", self._ports["input"]), keepdims=0)
+        sounding = onnx("Greater", loudest, 0.0)
+        for state in states:
+            onnx("Where", sounding, renamed[state.next_name], state.name, output=state.next_name)
+        return onnx("Where", sounding, output, 0.0)
 
     def _new_state(self, shape: Shape) -> _State:
         self.states.append(_State(f"state_{len(self.states)}", shape))
@@ -85,8 +124,8 @@ class _Assembler:
     def add(self, nodes: list[Node]) -> None:
         onnx = self.onnx
         for node in nodes:
-            if node.op in ("input", "live"):
-                onnx.names[node] = "noisy" if node.op == "input" else "live"
+            if node.op in self._ports:
+                onnx.names[node] = self._ports[node.op]
             elif node.op == "delay":
                 history, age = self._histories[node.attrs["source"]], node.attrs["frames"]
                 onnx.names[node] = onnx(

@@ -96,7 +96,7 @@ def to_model_file(model: Model, origin: dict[str, Any]) -> ModelFile:
 def _graphs(model: Denoiser) -> dict[str, Node]:
     """The live form has no name."""
     weights, spectrum = model.state_dict(keep_vars=True), (model.framing.bins, 2)
-    graphs = {"": trace(model.enhance_spectrum, spectrum, weights)}
+    graphs = {"": trace(model.live_step, spectrum, weights)}
     if treble := model.treble:
         bins = list(treble.bands.input_bins)
         graphs[TREBLE] = trace(lambda x: treble(*x.split(bins, -2)), (sum(bins), 2), weights)

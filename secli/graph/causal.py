@@ -36,6 +36,11 @@ def make_causal(output: Node) -> CausalGraph:
         rewriter.rewrite(original)
     result, lag = rewriter.done[output]
     require(lag <= MAX_FRAMES, f"a look-ahead of {lag} frames")
+    return as_causal(result, lag)
+
+
+def as_causal(result: Node, lag: int = 0) -> CausalGraph:
+    """For a graph whose only state already is `earlier` and `with_state`."""
     nodes = in_order(result)
     known = set(nodes)
     # A value that is only ever read from the past is still computed now.
@@ -52,7 +57,15 @@ def _step(x: Node) -> int:
     return 2 if x.half_rate else 1
 
 
-def _with_state(like: Node, update: Callable[[Node], Node]) -> Node:
+def earlier(x: Node, frames: int = 1) -> Node:
+    if x.array is not None or not frames:
+        return x
+    if x.op == "delay" and "source" in x.attrs:
+        return earlier(x.attrs["source"], x.attrs["frames"] + frames)
+    return Node("delay", (), {"source": x, "frames": frames}, x.shape, x.half_rate)
+
+
+def with_state(like: Node, update: Callable[[Node], Node]) -> Node:
     """A value shaped as `like` that is a function of itself one frame earlier."""
     before = Node("delay", (), {"frames": 1}, like.shape, like.half_rate)
     before.attrs["source"] = after = update(before)
@@ -65,16 +78,9 @@ class _Rewriter:
     def __init__(self) -> None:
         self.done: dict[Node, tuple[Node, int]] = {}
         self._live = Node("live", (), {}, ())
-        self.delayed = cache(self._delayed)
+        self.delayed = cache(earlier)
         self.live = cache(self._live_at)
         self.within_recording = cache(self._within_recording)
-
-    def _delayed(self, x: Node, frames: int) -> Node:
-        if x.array is not None or not frames:
-            return x
-        if x.op == "delay" and "source" in x.attrs:
-            return self.delayed(x.attrs["source"], x.attrs["frames"] + frames)
-        return Node("delay", (), {"source": x, "frames": frames}, x.shape, x.half_rate)
 
     def _live_at(self, lag: int, half_rate: bool) -> Node:
         live = self.delayed(self._live, lag)
@@ -85,7 +91,7 @@ class _Rewriter:
         if x.op == "concat" and all(part.array is None for part in x.inputs):
             # Gating the parts saves a copy of the whole.
             return replace(x, inputs=tuple(self.within_recording(part, lag) for part in x.inputs))
-        return x.apply("gate", self.live(lag, x.half_rate))
+        return x.only_if(self.live(lag, x.half_rate))
 
     def rewrite(self, original: Node) -> None:
         found = [self.done.get(x, (x, 0)) for x in original.inputs]
@@ -111,7 +117,7 @@ class _Rewriter:
         elif original.op == "running_mean":
             live = self.live(lag, original.half_rate)
             sums = [
-                _with_state(x, lambda before: before * attrs["decay"] + x)  # noqa: B023
+                with_state(x, lambda before: before * attrs["decay"] + x)  # noqa: B023
                 for x in (from_start(inputs[0]), live)
             ]
             result = sums[0] * (1 / sums[1].apply("max", 1))
@@ -129,7 +135,7 @@ def _recur_in_time(layer: Node, x: Node, from_start: Callable[[Node], Node]) -> 
         return [node("linear", source, constant(m)) + constant(b) for m, b in zip(matrices, biases)]
 
     def remember(update: Callable[[Node], Node]) -> Node:
-        return _with_state(layer, lambda before: from_start(update(before)))
+        return with_state(layer, lambda before: from_start(update(before)))
 
     from_input = gates(x, *weights[::2])
     return remember(lambda h: next_hidden(from_input, gates(h, *weights[1::2]), h, remember))

@@ -12,6 +12,8 @@ import numpy as np
 from secli.audio.framing import Framing
 from secli.audio.treble_bands import TrebleBands
 from secli.errors import SecliError
+from secli.graph.causal import make_causal
+from secli.graph.circuit import Part
 from secli.graph.nodes import Node, constant, frame_input, in_order, node, number
 from secli.graph.shapes import Shape, require
 from secli.tensorfile import Header, Tensors, read_tensors, write_tensors
@@ -46,22 +48,32 @@ class ModelFile:
     @cached_property
     def graph(self) -> Node | None:
         """The output node; None for a model that needs the whole recording."""
-        return None if self.layers is None else self.part(None)
+        return None if self.layers is None else self.named_graph(None)
 
-    def part(self, name: str | None) -> Node:
-        """One of `parts`, or with no name the graph itself."""
+    def part(self, name: str | None = None) -> Part:
+        """One of `parts`, or with no name the live form."""
+        identity = f"{self.fingerprint} {name}"
+        return Part(identity, lambda: make_causal(self.named_graph(name)), self.skips_silence)
+
+    @property
+    def treble(self) -> Part | None:
+        return self.part(TREBLE) if TREBLE in self.parts else None
+
+    def named_graph(self, name: str | None) -> Node:
         spectrum, bands = (self.framing.bins, 2), TrebleBands(self.framing)
+        # One more bin holds the probability of speech.
+        outputs = (spectrum, (self.framing.bins + 1, 2))
         if name is None:
-            return self._built(self.layers or [], spectrum, spectrum)
+            return self._built(self.layers or [], spectrum, *outputs)
         if name == TREBLE:
             return self._built(self.parts[name], (sum(bands.input_bins), 2), (bands.high,))
         onward = self._built(self.parts.get(ONWARD, []), spectrum)
-        return onward if name == ONWARD else self._built(self.parts[name], onward.shape, spectrum)
+        return onward if name == ONWARD else self._built(self.parts[name], onward.shape, *outputs)
 
-    def _built(self, layers: list[Layer], given: Shape, wanted: Shape | None = None) -> Node:
+    def _built(self, layers: list[Layer], given: Shape, *wanted: Shape) -> Node:
         try:
             output = _build_graph(layers, self.tensors, given)
-            require(wanted in (None, output.shape), f"the output is not of shape {wanted}")
+            require(output.shape in wanted or not wanted, f"an output of shape {output.shape}")
             return output
         except (ValueError, TypeError, LookupError, OverflowError) as error:
             raise SecliError(f"{self.name}: damaged graph: {error}") from None

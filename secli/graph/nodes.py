@@ -39,7 +39,19 @@ class Node(Arithmetic):
         return node("slice", self, axis=axis, start=start, stop=stop)
 
     def reshape(self, shape: Sequence[int]) -> Node:
-        return self if tuple(shape) == self.shape else node("reshape", self, shape=list(shape))
+        """One size may be -1, for what the others leave."""
+        sizes = [math.prod(self.shape) // -math.prod(shape) if x == -1 else x for x in shape]
+        return self if tuple(sizes) == self.shape else node("reshape", self, shape=sizes)
+
+    def flat(self) -> Node:
+        return self.reshape([-1])
+
+    def clamp(self, low: float, high: float) -> Node:
+        return self.apply("max", low).apply("min", high)
+
+    def only_if(self, condition: Node) -> Node:
+        """Zero unless the condition is above zero."""
+        return self.apply("gate", condition)
 
 
 def frame_input(shape: Sequence[int]) -> Node:

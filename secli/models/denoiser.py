@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from secli.audio.framing import Framing
 from secli.errors import SecliError
@@ -29,6 +30,13 @@ class Estimate(NamedTuple):
     """The gains of the bands above the model's own."""
     for_files: Estimate | None = None
     """That of the form which also uses what comes later."""
+
+
+def with_speech(spectrum: Tensor, odds: Tensor | None) -> Tensor:
+    """One more bin, whose real part is the probability of speech."""
+    if odds is None:
+        return spectrum
+    return torch.cat([spectrum, functional.pad(odds.sigmoid()[..., None, None], (0, 1))], -2)
 
 
 class Model(nn.Module):
@@ -69,9 +77,13 @@ class Denoiser(Model):
         self.treble = Treble(self.framing, config.treble_width) if config.treble_width else None
 
     def enhance_spectrum(self, spectrum: Tensor) -> Tensor:
-        """(batch, time, bins, 2), in and out. This is the part that `export` records."""
+        """(batch, time, bins, 2), in and out."""
         output: Tensor = self.network(spectrum).float()
         return output if self.predicts_spectrum else multiply(spectrum, output)
+
+    def live_step(self, spectrum: Tensor) -> Tensor:
+        """What `export` records: the enhanced spectrum, `with_speech` if the model detects it."""
+        return self.enhance_spectrum(spectrum)
 
     def passes(self) -> tuple[Step, Step] | None:
         """A form for files: from spectra to rows, then from those rows, reversed, to spectra."""

@@ -96,10 +96,22 @@ def test_any_rate_keeps_its_length_and_level_does_not_matter(networks, name, rat
     np.testing.assert_allclose(quiet, loud, atol=1e-4)
 
 
-def test_audio_without_treble_never_loads_its_network(path):
-    enhancer = Enhancer(path)
+def test_audio_without_treble_never_loads_its_network(path, monkeypatch):
+    enhancer, loaded = Enhancer(path), []
+    load = compiled.shared_graph
+    monkeypatch.setattr(
+        compiled, "shared_graph", lambda x, target: loaded.append(x) or load(x, target)
+    )
     enhancer.feed(noise(0.1))
-    assert "treble" not in vars(enhancer.network)
+    assert loaded and enhancer.network.treble not in loaded
+
+
+@pytest.mark.parametrize(("name", "form"), [("engine", 0), ("files", 1)])
+def test_the_probability_of_speech_is_the_one_that_was_trained(model, networks, name, form):
+    spectra, stream = noise_spectra(model.framing, 9), networks[name].start()
+    found = np.concatenate([stream.push(spectra), stream.finish()])[:, -1].real
+    odds = model.forms(torch.view_as_real(torch.from_numpy(spectra))[None])[form][1]
+    np.testing.assert_allclose(found, odds[0].sigmoid().detach(), atol=1e-5)
 
 
 def test_enhance_uses_hindsight_unless_it_is_live(secli, networks, path, tmp_path):

@@ -46,7 +46,7 @@ def test_a_tree_keeps_its_paths(enhance, tmp_path, tree, jobs):
     assert [record["id"] for record in result.records] == ["a.flac", "a.wav", "day 1/[bold]b"]
     for record in result.records:
         assert error_db(load(record["enhanced"]), 0.5 * load(record["noisy"])) < -70
-    assert result.stderr.startswith("3 enhanced")
+    assert "\n3 enhanced" in result.stderr
     assert result.stderr.endswith(", 2 not audio (1 .txt, 1 without sound), 2 hidden\n")
 
 
@@ -75,7 +75,7 @@ def test_each_bad_input_gets_a_line_and_the_rest_is_done(enhance, tmp_path):
     os.mkfifo(tmp_path / "pipe.wav")
     result = enhance("missing.wav", *sorted(os.listdir(tmp_path)), "-o", "out")
     assert result.exit_code == 1
-    assert result.stderr.splitlines()[:-1] == [
+    assert result.stderr.splitlines()[:-2] == [
         "missing.wav: No such file or directory",
         "empty.wav: the file is empty",
         "page\\x1b[31m.wav: not audio in a known format",
@@ -134,7 +134,9 @@ def test_an_output_folder_inside_the_input_is_not_read(enhance, tmp_path, tree):
 
 def test_resume_redoes_what_came_from_another_input_model_or_setting(enhance, tmp_path, tree):
     def redone(*arguments):
-        return int(enhance("in", "-o", "out", "--resume", *arguments).stderr.split()[0])
+        return int(
+            enhance("in", "-o", "out", "--resume", *arguments).stderr.splitlines()[-1].split()[0]
+        )
 
     assert [redone(), redone()] == [3, 0]
     assert len(enhance("in", "-o", "out", "--resume").records) == 3
@@ -151,7 +153,7 @@ def test_resume_keeps_an_output_that_was_edited(enhance, tmp_path, tree):
     edited = save(tmp_path / "out/a.wav", 100).read_bytes()
     assert enhance("in", "-o", "out", "--resume").exit_code == 1
     assert (tmp_path / "out/a.wav").read_bytes() == edited
-    assert enhance("in", "-o", "out", "--resume", "--overwrite").stderr.startswith("1 enhanced")
+    assert "\n1 enhanced" in enhance("in", "-o", "out", "--resume", "--overwrite").stderr
 
 
 def test_shards_together_do_each_file_once(enhance, tmp_path, tree):
@@ -223,7 +225,7 @@ def test_a_closed_stdout_is_no_fault(spawn, tmp_path):
     run = spawn(
         "enhance", source, "-o", tmp_path / "b.wav", preexec_fn=lambda: os.close(1), **QUIET
     )
-    assert run.communicate()[1].startswith("1 enhanced") and run.returncode == 0
+    assert "\n1 enhanced" in run.communicate()[1] and run.returncode == 0
 
 
 def test_a_full_disk_ends_the_run(enhance, monkeypatch, tmp_path, tree):

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from secli.audio.framing import Framing
 from secli.backends.compiled import CompiledNetwork
-from secli.engine.compiler import compile_graph
+from secli.engine.compiler import compile_part
 from secli.engine.target import Target
 from secli.export.trace import to_model_file, trace
 from secli.graph.model_file import ModelFile, store_graph
@@ -170,8 +170,8 @@ def test_denormals_are_flushed_inside_and_the_callers_mode_is_kept():
 
 
 def test_compiles_for_aarch64():
-    graph = to_model_file(random_model("gtcrn-halo", 0), {}).graph
-    code = compile_graph(graph, Target("aarch64-unknown-linux-gnu", "generic", "+neon")).code
+    part = to_model_file(random_model("gtcrn-halo", 0), {}).part()
+    code = compile_part(part, Target("aarch64-unknown-linux-gnu", "generic", "+neon")).code
     elf_machine_aarch64 = 183
     assert code[:4] == b"\x7fELF"
     assert code[18] == elf_machine_aarch64

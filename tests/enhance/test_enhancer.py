@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ from recordings import error_db
 
 from secli import Enhancer, SecliError
 from secli.audio.framing import Framing
-from secli.audio.stft import Analyser
 
 SAMPLE = Path(__file__).parents[2] / "recipes/sample/noisy/sample.flac"
 FRAMINGS = [
@@ -30,6 +30,19 @@ def noise(*shape):
 def run(enhancer, samples, cuts=()):
     pieces = [enhancer.feed(piece) for piece in np.split(samples, sorted(cuts))]
     return np.concatenate([*pieces, enhancer.flush()])
+
+
+def spectra_heard(framing, rate, samples):
+    heard = []
+
+    class Listening(Gain):
+        def start(self):
+            stream = super().start()
+            stream.push = lambda spectra: heard.append(spectra.copy()) or spectra
+            return stream
+
+    Enhancer(Listening(framing=framing), rate, remove_offset=False).feed(samples)
+    return np.concatenate(heard)
 
 
 @given(framings, rates, st.integers(0, 5_000), st.integers(0, 3), st.sampled_from([(), (1,), (3,)]))
@@ -55,7 +68,7 @@ def test_frames_are_those_of_training(framing):
 
     samples = noise(10 * framing.hop)
     expected = torch.view_as_complex(analyse(torch.from_numpy(samples)[None], framing))[0, :10]
-    np.testing.assert_allclose(Analyser(framing, 16_000).push(samples), expected, atol=1e-5)
+    np.testing.assert_allclose(spectra_heard(framing, 16_000, samples), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("rate", RATES)
@@ -63,7 +76,7 @@ def test_the_model_sees_the_same_spectrum_at_every_rate(rate):
     def peak(rate):
         time = np.arange(4 * Framing().at_rate(rate).hop) / rate
         tone = np.sin(2 * np.pi * 250 * time).astype(np.float32)
-        magnitudes = abs(Analyser(Framing(), rate).push(tone)[-1])
+        magnitudes = abs(spectra_heard(Framing(), rate, tone)[-1])
         return magnitudes.argmax(), magnitudes.max()
 
     assert peak(rate) == pytest.approx(peak(16_000), rel=0.02)
@@ -94,10 +107,70 @@ def test_audio_without_an_offset_reaches_the_model_unchanged():
     np.testing.assert_array_equal(run(Enhancer(Gain()), samples), plain)
 
 
-def test_channels_are_independent():
+def test_separate_channels_are_independent():
     samples, network = noise(9_000, 2), Gain(echo=0.5)
-    both = run(Enhancer(network), samples)
+    both = run(Enhancer(network, separate_channels=True), samples)
     np.testing.assert_array_equal(both[:, 1], run(Enhancer(network), samples[:, 1]))
+
+
+@pytest.mark.parametrize("rate", [1_000, 1_050, 7_350, 50 * 883, 192_000, 768_000])
+def test_odd_and_extreme_rates_come_back_whole(rate):
+    samples = noise(rate // 8)
+    cleaned = run(Enhancer(Gain(framing=FRAMINGS[0]), rate, remove_offset=False), samples)
+    np.testing.assert_allclose(cleaned, samples, atol=1e-5)
+
+
+@given(
+    st.sampled_from(FRAMINGS[:3]), st.lists(st.integers(0, 4_000), max_size=20), st.integers(0, 2)
+)
+def test_process_gives_as_many_samples_as_it_takes_and_is_late_by_its_latency(framing, cuts, ahead):
+    samples, enhancer = noise(4_000, 2), Enhancer(Gain(0.5, framing, ahead), remove_offset=False)
+    frames = np.split(samples, sorted(cuts))
+    outputs = [enhancer.process(frame) for frame in frames]
+    assert [x.shape for x in outputs] == [x.shape for x in frames]
+    assert enhancer.latency == framing.window + ahead * framing.hop
+    expected = np.pad(0.5 * samples, ((enhancer.latency, 0), (0, 0)))
+    np.testing.assert_allclose(np.concatenate([*outputs, enhancer.flush()]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("gain", [0.5, 20])
+def test_int16_gives_int16_which_is_rounded_and_clipped(gain):
+    samples, enhancer = 2 * (noise(3_000) * 2**14).astype(np.int16), Enhancer(Gain(gain))
+    cleaned = np.concatenate([enhancer.process(samples), enhancer.flush()])[enhancer.latency :]
+    assert cleaned.dtype == np.int16
+    np.testing.assert_allclose(
+        cleaned, (gain * samples.astype(int)).clip(-(2**15), 2**15 - 1), atol=0.51
+    )
+
+
+def test_a_new_limit_takes_effect_without_a_click():
+    tone, enhancer = np.sin(np.arange(8_000, dtype=np.float32) / 10), Enhancer(Gain(0))
+    before = enhancer.feed(tone[:4_000])
+    enhancer.limit_db = 0
+    cleaned = np.concatenate([before, run(enhancer, tone[4_000:])])
+    assert not before.any() and np.abs(np.diff(cleaned)).max() < 0.105
+    np.testing.assert_array_equal(cleaned[len(before) + 256 :], tone[len(before) + 256 :])
+    with pytest.raises(SecliError, match="0 dB or more"):
+        enhancer.limit_db = -3
+
+
+def test_speech_probability_follows_the_latest_frame():
+    samples, rate = soundfile.read(SAMPLE.parents[1] / "clean/sample.flac", dtype="float32")
+    enhancer, found = Enhancer(rate=rate), []
+    assert enhancer.speech_probability == 0
+    frames = np.concatenate([samples[: 3 * rate], np.zeros(2 * rate)]).reshape(-1, 320)
+    for frame in frames + 0.05 * noise(*frames.shape):
+        enhancer.process(frame)
+        found.append(enhancer.speech_probability)
+    assert np.median(np.array(found)[frames.std(axis=1) > 0.02]) > 0.8 > 0.2 > max(found[-50:])
+
+
+def test_a_network_can_be_pickled():
+    network, samples = Enhancer().network, noise(2_000)
+    expected = run(Enhancer(network), samples)
+    np.testing.assert_array_equal(
+        run(Enhancer(pickle.loads(pickle.dumps(network))), samples), expected
+    )
 
 
 def test_the_caller_may_reuse_its_buffer():
@@ -114,7 +187,7 @@ def test_the_caller_may_reuse_its_buffer():
     [
         (np.float32([0, np.nan]), "not finite"),
         (np.float32([np.inf]), "not finite"),
-        (np.int16([1, 2]), "floats"),
+        (np.int32([1, 2]), "floats"),
         (noise(2, 16_000), r"\(samples, channels\)"),
         (noise(2, 2, 2), r"\(samples, channels\)"),
         (noise(100, 2), "other channels"),

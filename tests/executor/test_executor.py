@@ -1,6 +1,6 @@
 import time
 from functools import partial
-from itertools import accumulate, count, islice
+from itertools import count, islice
 from operator import neg
 
 import pytest
@@ -11,7 +11,7 @@ from process_jobs import dies_on_sevens, dies_once, sleep
 from secli.errors import SecliError
 from secli.executor import Executor
 from secli.executor.processes import Processes
-from secli.executor.threads import Threads, side_by_side
+from secli.executor.threads import Threads, in_background
 
 EXECUTORS = [Executor, lambda: Threads(3), lambda: Processes(2)]
 
@@ -56,15 +56,10 @@ def test_leaving_does_not_wait_for_a_long_job():
     assert pending.done()
 
 
-@given(st.lists(st.integers(), max_size=40), st.integers(1, 4))
-def test_each_step_sees_every_item_in_order(items, lanes):
-    def summing(total):
-        def step(item):
-            nonlocal total
-            total += item
-            return total
-
-        return step
-
-    rows = list(side_by_side([summing(lane) for lane in range(lanes)], items))
-    assert rows == [tuple(total + lane for lane in range(lanes)) for total in accumulate(items)]
+@given(st.lists(st.integers()))
+def test_a_step_in_the_background_takes_the_items_in_turn(items):
+    seen = []
+    assert list(in_background(lambda item: seen.append(item) or -item, items)) == [
+        -x for x in items
+    ]
+    assert seen == items

@@ -18,7 +18,7 @@ PAIRS = (
     "--pairs",
     "pairs.jsonl",
     "--valid",
-    "pairs.jsonl",
+    "valid.jsonl",
     "-o",
     "run",
     *BRIEF,
@@ -63,6 +63,7 @@ def at_work(spawn, tmp_path):
         arguments, pattern = ENDLESS[name]
         pairs = as_lines([save_pair(tmp_path, str(n), 0.6, n) for n in range(2)])
         (tmp_path / "pairs.jsonl").write_text(pairs)
+        (tmp_path / "valid.jsonl").write_text(as_lines([save_pair(tmp_path, "held-out", 0.6, 2)]))
         with (
             (tmp_path / "stderr").open("w") as stderr,
             spawn(

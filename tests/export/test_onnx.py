@@ -14,17 +14,20 @@ from secli.export import onnx_operations
 
 
 @pytest.mark.parametrize("name", ["laco-50ms", "gtcrn-halo"])
-def test_the_example_in_the_docs_gives_what_secli_gives(name, tmp_path, monkeypatch):
+def test_the_examples_in_the_docs_give_what_secli_gives(name, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/onnx.md").read_text()
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     stored = random_pair(name)[1]
     monkeypatch.chdir(tmp_path)
     assert write_onnx(stored, Path("model.onnx")) < 1e-4
     noisy = 0.02 * np.random.default_rng(0).standard_normal(1777, np.float32)
     soundfile.write("noisy.wav", noisy, 16_000, "FLOAT")
-    exec(example, {})
-    for network in (open_network(stored, "engine"), open_network("model.onnx")):
-        enhancer = Enhancer(network, remove_offset=False)
+    assert write_onnx(stored, Path("samples.onnx"), 16_000) < 1e-4
+    with pytest.raises(SecliError, match="without --rate"):
+        open_network("samples.onnx")
+    for example, network in zip(examples, (open_network(stored), open_network("model.onnx"))):
+        exec(example, {})
+        enhancer = Enhancer(network, remove_offset="samples.onnx" in example)
         expected = np.concatenate([enhancer.feed(noisy), enhancer.flush()])
         assert expected.std() > 1e-3
         np.testing.assert_allclose(soundfile.read("enhanced.wav")[0], expected, atol=1e-4)

@@ -118,8 +118,8 @@ def test_foreign_and_newer_files_are_named(tmp_path):
 
 def test_the_cache_is_used_and_survives_damage(model, tmp_path, monkeypatch):
     monkeypatch.setenv("SECLI_CACHE", str(tmp_path))
-    compilations, real = [], compiler.compile_graph
-    monkeypatch.setattr(compiler, "compile_graph", lambda *a: compilations.append(1) or real(*a))
+    compilations, real = [], compiler.compile_part
+    monkeypatch.setattr(compiler, "compile_part", lambda *a: compilations.append(1) or real(*a))
     expected = output_of(CompiledNetwork(model))
     np.testing.assert_array_equal(output_of(CompiledNetwork(model)), expected)
     assert len(compilations) == 1

@@ -15,7 +15,7 @@ class Gain:
     framing: Framing = field(default_factory=Framing)
     lookahead_frames: int = 0
     echo: float = 0.0
-    treble = None
+    treble, detects_speech = None, False
 
     @property
     def fingerprint(self):

@@ -65,7 +65,7 @@ def whole(model, spectra):
 def streamed(network, spectra, cuts=()):
     stream = network.start()
     parts = [stream.push(part) for part in np.split(spectra, sorted(cuts))]
-    return np.concatenate([*parts, stream.finish()])
+    return np.concatenate([*parts, stream.finish()])[:, : network.framing.bins]
 
 
 def difference(actual, expected):

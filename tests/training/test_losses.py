@@ -1,10 +1,13 @@
 """Each term and the schedule, against a calculation that shares no code with them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from speech_cases import noise, speech
 
+from secli.audio.framing import Framing
 from secli.models.denoiser import Estimate
 from secli.training.config import LossWeights, ScheduleSettings
 from secli.training.losses import Comparison
@@ -44,7 +47,7 @@ EXPECTED = {
 def test_a_term_is_its_weight_times_its_definition(name):
     output, clean, noisy = (torch.tensor(x)[None] for x in (OUTPUT, CLEAN, NOISY))
     batch, weights = {"clean": clean, "noisy": noisy}, LossWeights(**{name: 3})
-    terms = Comparison(torch.nn.Identity(), Estimate(output), batch, weights).terms()
+    terms = Comparison(SimpleNamespace(framing=Framing()), Estimate(output), batch, weights).terms()
     assert terms == {name: pytest.approx(3 * EXPECTED[name], rel=2e-3)}
 
 

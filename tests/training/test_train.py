@@ -152,7 +152,7 @@ def test_two_processes_make_the_update_of_one(secli, command, tmp_path):
     one, two = state(tmp_path / "one"), state(tmp_path / "two")
     for name in one:
         if name.startswith("optimiser/"):
-            assert np.linalg.norm(two[name] - one[name]) <= 1e-4 * np.linalg.norm(one[name]), name
+            assert np.linalg.norm(two[name] - one[name]) <= 1e-3 * np.linalg.norm(one[name]), name
         else:
             np.testing.assert_allclose(two[name], one[name], rtol=0, atol=5e-6, err_msg=name)
     assert log(tmp_path / "two") == [

@@ -9,7 +9,6 @@ from video_cases import TINY
 
 from secli.errors import SecliError
 from secli.models.architectures.av_tasnet import AudioVisualConfig, PReLU
-from secli.models.lips import LipEncoder
 from secli.models.loading import random_model
 from secli.models.registry import PRESETS, build_model
 from secli.search.run import resolve_search
@@ -70,7 +69,7 @@ def test_an_untrained_narrow_lip_encoder_does_not_amplify_a_flicker():
     """If it does, its vectors are noise to the network, which learns to do without them."""
     torch.manual_seed(0)
     config = AudioVisualConfig(architecture="av-tasnet", visual=128, width=0.25, mouth_pooling=4)
-    lips, mouths = LipEncoder(config), 50 * torch.randn(2, 25, 88, 88)
+    lips, mouths = build_model(config.model_dump()).lips, 50 * torch.randn(2, 25, 88, 88)
     with torch.no_grad():
         vectors, flickered = lips(mouths), lips(mouths + 5 * torch.randn_like(mouths))
     assert (flickered - vectors).std(1).mean() < 0.5 * vectors.std(1).mean()

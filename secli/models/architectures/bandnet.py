@@ -19,7 +19,7 @@ from secli.layers.frames import delay, running_mean
 from secli.layers.recurrence import Recurrence
 from secli.layers.spectra import COMPRESSION, POWER_FLOOR, multiply, power, raise_magnitude
 from secli.models.config import Architecture, SpectralConfig
-from secli.models.denoiser import Denoiser, Step
+from secli.models.denoiser import Denoiser, Step, with_speech
 from secli.tensorfile import Tensors
 
 FEATURES = 6
@@ -188,6 +188,12 @@ class BandDenoiser(Denoiser):
             judged.append(Judgement(mask.flip(1), None if speech is None else speech.flip(1)))
         return [(multiply(spectrum, mask), speech) for mask, speech in judged]
 
+    def live_step(self, spectrum: Tensor) -> Tensor:
+        if not isinstance(network := self.network, BandNet):
+            return super().live_step(spectrum)
+        mask, speech = network.judge(*network.listen(spectrum))
+        return with_speech(multiply(spectrum, mask), speech)
+
     def passes(self) -> tuple[Step, Step] | None:
         network, (width, core_width) = self.network, self.config.widths
         if not isinstance(network, BandNet) or not (hindsight := network.hindsight):
@@ -200,7 +206,8 @@ class BandDenoiser(Denoiser):
         def backward(row: Tensor) -> Tensor:
             pieces = row.split([rows * columns for rows, columns in shapes], -1)
             skip, core, noisy = (torch.unflatten(x, -1, shape) for x, shape in zip(pieces, shapes))
-            return multiply(noisy, hindsight(skip, core).mask)
+            mask, speech = hindsight(skip, core)
+            return with_speech(multiply(noisy, mask), speech)
 
         return onward, backward
 
