@@ -1,15 +1,14 @@
 """secli beside public denoisers: wall time of whole commands on one core, start-up included.
 
-    python recipes/benchmarks/against_peers.py RUNNER \
+    python recipes/benchmarks/against_peers.py \
         --gtcrn gtcrn_simple.onnx --ul-unas ulunas_stream_simple.onnx \
         --fastenhancer fastenhancer_t.spec.onnx | secli report -
-
-`RUNNER MODEL.onnx IN OUT` must run a streaming ONNX model over a folder, one hop per call.
 """
 
 import sys
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import click
 from timing import (
@@ -26,10 +25,12 @@ from timing import (
     use_one_core,
 )
 
+PEER = [sys.executable, Path(__file__).with_name("peer.py")]
 
-def compare(name, model, peer_command):
+
+def compare(name, model, onnx):
     def beside_peer(folder, rounds, **cases):
-        peer = partial(measure, [*peer_command, folder, OUT])
+        peer = partial(measure, [*PEER, onnx, folder, "-o", OUT])
         theirs, *ours = (x["wall_s"] for x in in_turns(peer, *cases.values(), rounds=rounds))
         for case, seconds in zip(cases, ours):
             ratio = round(theirs / seconds, 2)
@@ -37,8 +38,17 @@ def compare(name, model, peer_command):
 
     short, long = record(2).parent, record(500)
     enhance(short, model)  # fills the compile cache
-    whole, framewise = partial(enhance, long.parent, model), partial(stream, long, model)
-    beside_peer(long.parent, 3, **{"enhance, 500 s": whole, "stream, 500 s": framewise})
+    cases = {"enhance, 500 s": partial(enhance, long.parent, model)}
+    cases["stream, 500 s"] = partial(stream, long, model)
+    if name == "default":
+        wide = record(500, 48_000)
+        for source in (short, record(2, 48_000)):
+            enhance(source, model), stream(source, model)
+        cases["enhance --live, 500 s"] = partial(enhance, long, model, 1, "--live")
+        cases["enhance, 500 s at 48 kHz"] = partial(enhance, wide, model)
+        cases["enhance --live, 500 s at 48 kHz"] = partial(enhance, wide, model, 1, "--live")
+        cases["stream, 500 s at 48 kHz"] = partial(stream, wide, model)
+    beside_peer(long.parent, 3, **cases)
     beside_peer(short, 9, **{"enhance, 2 s": partial(enhance, short, model)})
     if name == "default":
         folder = many(500, 2)
@@ -46,19 +56,18 @@ def compare(name, model, peer_command):
 
 
 @click.command(help=__doc__)
-@click.argument("runner", type=click.Path(exists=True))
 @click.option("--gtcrn", type=click.Path(exists=True))
 @click.option("--ul-unas", type=click.Path(exists=True))
 @click.option("--fastenhancer", type=click.Path(exists=True))
-def main(runner, gtcrn, ul_unas, fastenhancer):
+def main(gtcrn, ul_unas, fastenhancer):
     use_one_core()
     if fastenhancer:
-        compare("default", "default", [sys.executable, runner, fastenhancer])
+        compare("default", "default", fastenhancer)
     for name, onnx in (("gtcrn", gtcrn), ("ul-unas", ul_unas)):
         if onnx:
             model = SCRATCH / f"{name}.secli"
             measure([*SECLI, "export", name, "--random-weights", 0, "-o", model])
-            compare(name, model, [sys.executable, runner, onnx])
+            compare(name, model, onnx)
     caches = (str(SCRATCH / f"cache{number}") for number in count())
     first, helping = in_turns(
         lambda: enhance(record(2), SECLI_CACHE=next(caches)), partial(measure, [*SECLI, "--help"])

@@ -50,10 +50,10 @@ def library():
     for size in (160, 320, 16_000, len(samples)):
         enhancer, began = Enhancer(network), time.perf_counter()
         for piece in samples.reshape(-1, size):
-            enhancer.feed(piece)
+            enhancer.process(piece)
         enhancer.flush()
         seconds = round(time.perf_counter() - began, 2)
-        report(case=f"Enhancer, {LIBRARY_SECONDS} s in pieces of {size}", seconds=seconds)
+        report(case=f"Enhancer.process, {LIBRARY_SECONDS} s in pieces of {size}", seconds=seconds)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import SECLI, enhance, in_turns, many, record, report, speech, stream
+from timing import OUT, SECLI, enhance, in_turns, many, record, report, speech, stream
 
 
 def rates():
@@ -23,6 +23,16 @@ def rates():
     runs = (partial(enhance, record(500 // kind[1], *kind)) for kind in kinds)
     for (rate, channels, suffix), result in zip(kinds, in_turns(*runs)):
         yield {"case": f"500 s over {channels} channels, {rate} Hz, {suffix}", **result}
+
+
+def controls():
+    source, plain = record(250, 48_000, 2), ()
+    removed = ("--removed", OUT / "removed")
+    kinds = [plain, ("--separate-channels",), ("--spare", "0-60"), removed, ("--loudness", -16)]
+    for options, result in zip(
+        kinds, in_turns(*(partial(enhance, source, "default", 1, *x) for x in kinds))
+    ):
+        yield {"case": f"250 s of stereo at 48 kHz {options[0] if options else ''}", **result}
 
 
 def chunks():
@@ -81,7 +91,7 @@ def hour():
     child.wait()
 
 
-PARTS = {part.__name__: part for part in (rates, chunks, cores, length, count, hour)}
+PARTS = {part.__name__: part for part in (rates, controls, chunks, cores, length, count, hour)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):

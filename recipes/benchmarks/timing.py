@@ -42,7 +42,9 @@ def record(seconds, rate=16_000, channels=1, suffix="wav"):
     path = SCRATCH / f"{seconds}-{rate}-{channels}-{suffix}" / f"a.{suffix}"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        piece, length = np.tile(speech(rate)[:, None], channels), round(seconds * rate)
+        # Channels that are equal would cost the time of one.
+        piece = np.column_stack([np.roll(speech(rate), 7 * n) for n in range(channels)])
+        length = round(seconds * rate)
         with soundfile.SoundFile(path, "w", rate, channels) as sound:
             for start in range(0, length, len(piece)):
                 sound.write(piece[: length - start])
@@ -80,8 +82,10 @@ def in_turns(*runs, rounds=3):
     ]
 
 
-def enhance(source, model="default", jobs=1, **environment):
-    return measure([*SECLI, "enhance", source, "-o", OUT, "-m", model, "-j", jobs], **environment)
+def enhance(source, model="default", jobs=1, *options, **environment):
+    return measure(
+        [*SECLI, "enhance", source, "-o", OUT, "-m", model, "-j", jobs, *options], **environment
+    )
 
 
 def stream(source, model="default", frames=1):

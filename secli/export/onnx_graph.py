@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper
 
 from secli.errors import SecliError
-from secli.export.onnx_operations import Builder
+from secli.export.onnx_operations import Builder, Operand
 from secli.graph.causal import CausalGraph
 from secli.graph.circuit import CONTROLS, SAMPLES, Circuit, Part, Wire
 from secli.graph.nodes import Array, Node
@@ -51,9 +51,7 @@ def circuit_graph(
     for index, (part, wires) in enumerate(circuit.uses):
         shape = next(x.shape for x in causal(part).nodes if x.op == "input")
         given = onnx("Reshape", gathered(wires), list(shape))
-        output = _Assembler(onnx, states, given, onnx.name(1.0)).run(
-            causal(part), part.skips_silence
-        )
+        output = _Assembler(onnx, states, given, 1.0).run(causal(part), part.skips_silence)
         sources[index] = onnx("Reshape", output, [-1])
     onnx("Slice", gathered(circuit.outputs), [0], [hop], output="enhanced")
     return _graph(onnx, [_port("noisy", (hop,))], [_port("enhanced", (hop,))], states)
@@ -82,7 +80,7 @@ def _around_half_rate(nodes: list[Node]) -> tuple[list[Node], list[Node], list[N
 class _Assembler:
     """Adds one causal graph, which reads the values named `given` and `live`."""
 
-    def __init__(self, onnx: Builder, states: list[_State], given: str, live: str) -> None:
+    def __init__(self, onnx: Builder, states: list[_State], given: str, live: Operand) -> None:
         self.onnx, self.states, self._ports = onnx, states, {"input": given, "live": live}
 
     def run(self, causal: CausalGraph, skips_silence: bool) -> str:
@@ -125,7 +123,7 @@ class _Assembler:
         onnx = self.onnx
         for node in nodes:
             if node.op in self._ports:
-                onnx.names[node] = self._ports[node.op]
+                onnx.names[node] = onnx.name(self._ports[node.op])
             elif node.op == "delay":
                 history, age = self._histories[node.attrs["source"]], node.attrs["frames"]
                 onnx.names[node] = onnx(
