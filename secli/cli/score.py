@@ -50,7 +50,7 @@ def score(
     """
     from secli.console import progress, say
     from secli.metrics.records import score_records
-    from secli.metrics.summary import summarise
+    from secli.metrics.summary import summarise, unit_note
     from secli.report.tables import markdown_table
 
     # A file is read first, so that a bad line stops the run before any work.
@@ -73,7 +73,7 @@ def score(
         raise SecliError(f"{'stdin' if manifest == '-' else manifest}: no records")
     if 0 < (plain := sum("enhanced" not in record for record in scored)) < len(scored):
         say(f"{plain} records have no 'enhanced'; the means below include their noisy input")
-    for line in markdown_table(summarise(scored)):
+    for line in markdown_table(summarise(scored)) + unit_note(scored):
         say(line)
     if failed := sum("unscored" in record for record in scored):
         raise SecliError(f"{failed} of {len(scored)} files could not be scored in full")

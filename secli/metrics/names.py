@@ -8,11 +8,18 @@ REFERENCE_METRICS = (
     *("csig", "cbak", "covl"),
 )
 DNSMOS_METRICS = ("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl")
-METRICS = (*REFERENCE_METRICS, "lost", *DNSMOS_METRICS)
+ERROR_RATES = {
+    "wer": ("word_errors", "reference_words"),
+    "cer": ("character_errors", "reference_characters"),
+}
+"""The fields that hold each rate's numerator and denominator."""
+_ALL = (*REFERENCE_METRICS, "lost", *DNSMOS_METRICS)
+METRICS = (*_ALL, *ERROR_RATES)
+LOWER_IS_BETTER = ("lost", *ERROR_RATES)
 NOISY_PREFIX = "noisy_"
 """Before a metric's name: the score of the input from which `enhanced` was made."""
 
-_GROUPS = {"all": METRICS, "dnsmos": DNSMOS_METRICS} | {name: (name,) for name in METRICS}
+_GROUPS = {"all": _ALL, "dnsmos": DNSMOS_METRICS} | {name: (name,) for name in METRICS}
 
 
 def parse_metrics(text: str) -> tuple[str, ...]:

@@ -11,23 +11,25 @@ from secli.metrics import SCORING_RATE, UnscorableError
 
 # The ITU code writes past its table at the 51st utterance. An utterance and the gap after it take
 # at least 0.388 s, so no piece of this length can hold that many.
-LONGEST = 19 * SCORING_RATE
-_SHORTEST = SCORING_RATE // 4
-_PIECE, _LEEWAY, _PAUSE = 15 * SCORING_RATE, 2 * SCORING_RATE, SCORING_RATE // 10
+LONGEST_SECONDS = 19
+_PIECE_SECONDS, _LEEWAY_SECONDS = 15, 2
+NARROW_RATE = 8_000
 # PESQ raises every reference to one level, and would judge a long pause's faint hiss as speech.
 _SPEECHLESS_POWER = 1e-3
 _WORST = 1.0
 
 
-def perceptual_quality(clean: Samples, estimate: Samples, mode: Literal["wb", "nb"]) -> float:
+def perceptual_quality(
+    clean: Samples, estimate: Samples, mode: Literal["wb", "nb"], rate: int = SCORING_RATE
+) -> float:
     """MOS-LQO. A long pair is cut at pauses, and its pieces with speech count by their length."""
-    if len(clean) < _SHORTEST:
+    if len(clean) < rate // 4:
         raise UnscorableError("shorter than 0.25 s")
-    pieces = [slice(start, end) for start, end in pairwise(_cuts(clean))]
+    pieces = [slice(start, end) for start, end in pairwise(_cuts(clean, rate))]
     powers = [np.square(clean[piece]).mean() for piece in pieces]
     floor, scores, lengths = _SPEECHLESS_POWER * np.mean(powers), [], []
     for piece in (piece for piece, power in zip(pieces, powers) if power > floor):
-        score = pesq(SCORING_RATE, clean[piece], estimate[piece], mode, PesqError.RETURN_VALUES)
+        score = pesq(rate, clean[piece], estimate[piece], mode, PesqError.RETURN_VALUES)
         if np.isnan(score):  # the estimate is silent here
             score = _WORST
         if score > 0:
@@ -38,13 +40,14 @@ def perceptual_quality(clean: Samples, estimate: Samples, mode: Literal["wb", "n
     return float(np.average(scores, weights=lengths))
 
 
-def _cuts(clean: Samples) -> list[int]:
-    if len(clean) <= LONGEST:
+def _cuts(clean: Samples, rate: int) -> list[int]:
+    if len(clean) <= LONGEST_SECONDS * rate:
         return [0, len(clean)]
-    count = -(-len(clean) // _PIECE)
+    count = -(-len(clean) // (_PIECE_SECONDS * rate))
+    leeway, pause = _LEEWAY_SECONDS * rate, rate // 10
     cuts = [0]
     for number in range(1, count):
-        start = number * len(clean) // count - _LEEWAY
-        nearby = clean[start : start + 2 * _LEEWAY].reshape(-1, _PAUSE)
-        cuts.append(start + int(np.square(nearby).sum(axis=1).argmin()) * _PAUSE + _PAUSE // 2)
+        start = number * len(clean) // count - leeway
+        nearby = clean[start : start + 2 * leeway].reshape(-1, pause)
+        cuts.append(start + int(np.square(nearby).sum(axis=1).argmin()) * pause + pause // 2)
     return [*cuts, len(clean)]

@@ -5,16 +5,17 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from secli.audio.framing import Samples
-from secli.data.decode import decode_mono
+from secli.data.decode import read_mono, resampled
 from secli.errors import SecliError, describe
 from secli.executor import choose_executor, core_count
 from secli.executor.processes import Processes
 from secli.manifest import Record
 from secli.metrics import SCORING_RATE, UnscorableError
-from secli.metrics.alignment import line_up
+from secli.metrics.alignment import line_up, shared_part
 from secli.metrics.dnsmos import dnsmos
 from secli.metrics.lost import lost_share
 from secli.metrics.names import DNSMOS_METRICS, METRICS, NOISY_PREFIX, REFERENCE_METRICS
+from secli.metrics.quality import NARROW_RATE, perceptual_quality
 from secli.metrics.scores import Scores, require_sound
 
 _SCORE_FIELDS = {"unscored", "delay_ms", *METRICS, *(NOISY_PREFIX + name for name in METRICS)}
@@ -93,7 +94,16 @@ class _Recording:
         if metric == "lost" and len(self._decoded) and not self._decoded.any():
             # Silence has no quality to score, but it is the very failure that this one is for.
             return lost_share(self._reference._samples, 0 * self._reference._samples)
+        if metric == "pesq_nb" and self._reference._own[1] == NARROW_RATE:
+            return self._telephone_pesq()
         return float(getattr(self._scores, metric))
+
+    def _telephone_pesq(self) -> float:
+        """At 16 kHz, the ITU's code scores the same sound lower."""
+        self._scores  # noqa: B018  (it checks both recordings, and finds the delay)
+        clean, estimate = self._reference._own[0], resampled(*self._own, NARROW_RATE)
+        delay = round(self.delay * NARROW_RATE / SCORING_RATE)
+        return perceptual_quality(*shared_part(clean, estimate, delay), "nb", NARROW_RATE)
 
     @cached_property
     def _samples(self) -> Samples:
@@ -102,11 +112,15 @@ class _Recording:
 
     @cached_property
     def _decoded(self) -> Samples:
+        return resampled(*self._own, SCORING_RATE)
+
+    @cached_property
+    def _own(self) -> tuple[Samples, int]:
         if not self._path:
             raise UnscorableError(f"the record has no '{self._field.replace('audio', 'noisy')}'")
         try:
             guide = None if self._reference is self else self._reference._path
-            return decode_mono(Path(self._path), SCORING_RATE, guide and Path(guide))
+            return read_mono(Path(self._path), guide and Path(guide))
         except (SecliError, OSError) as error:
             raise UnscorableError(describe(error)) from None
 

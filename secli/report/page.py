@@ -15,10 +15,10 @@ from secli.atomic import replacing
 from secli.console import printable
 from secli.errors import SecliError, describe
 from secli.manifest import Record
-from secli.metrics.names import NOISY_PREFIX
+from secli.metrics.names import LOWER_IS_BETTER, NOISY_PREFIX
 from secli.metrics.summary import is_number
 from secli.report.clips import LOUDEST_DB, QUIETEST_DB, make_clip
-from secli.report.overview import overview, scores_in
+from secli.report.overview import Overview, overview, scores_in
 from secli.report.plots import write_figure
 from secli.report.selection import in_order
 from secli.report.tables import cell_text, fields_of, is_numeric
@@ -29,8 +29,7 @@ _RANKED_BY = ("pesq", "dnsmos_ovrl")
 
 def write_page(
     path: Path,
-    records: Sequence[Record],
-    summary: Sequence[Record],
+    summary: Overview,
     figure: Figure | None,
     *,
     sort: str | None,
@@ -38,12 +37,12 @@ def write_page(
     seconds: float,
 ) -> list[str]:
     """Returns a line for each recording that could not be read. The page names them too."""
-    metrics = scores_in(records)
+    records, metrics = summary.records, scores_in(summary.records)
     if sort:
         records, order = in_order(records, sort), f"By {sort}"
     elif metrics:
         metric = next(name for name in (*_RANKED_BY, *metrics) if name in metrics)
-        records = sorted(records, key=lambda record: _rank(record.get(metric)))
+        records = sorted(records, key=lambda record: _rank(record.get(metric), metric))
         order = f"Worst first, by {metric}"
     else:
         order = "Recordings"
@@ -58,13 +57,14 @@ def write_page(
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
     page = environment.from_string(template).generate(
-        summary=_table(summary),
+        summary=_table(summary.rows),
+        notes=summary.notes,
         plot=_png(figure) if figure else None,
         order=order,
         cards=cards,
         count=len(audible),
         scale=(QUIETEST_DB, LOUDEST_DB),
-        everything=_table(overview(records, each=True)) if metrics else None,
+        everything=_table(overview(records, each=True).rows) if metrics else None,
     )
     heard = [source for card in cards for source in card["sources"]]
     with replacing(path, made_from=heard) as partial, partial.open("w", encoding="utf-8") as file:
@@ -72,8 +72,10 @@ def write_page(
     return [fault for card in cards for fault in card["faults"]]
 
 
-def _rank(score: Any) -> float:
-    return score if is_number(score) else float("-inf")
+def _rank(score: Any, metric: str) -> float:
+    if not is_number(score):
+        return float("-inf")
+    return -score if metric in LOWER_IS_BETTER else score
 
 
 def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:

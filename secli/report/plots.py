@@ -16,7 +16,7 @@ from secli.console import printable
 from secli.errors import SecliError
 from secli.manifest import Record
 from secli.metrics.names import METRICS, NOISY_PREFIX
-from secli.metrics.summary import is_number
+from secli.metrics.summary import is_number, mean_of
 from secli.report.selection import groups_of, require_fields
 from secli.report.tables import cell_text, fields_of, is_numeric
 
@@ -163,8 +163,8 @@ def _bars(axes: Axes, series: Series, x: str, y: str) -> None:
     thickness = 0.8 / len(series)
     drawn: list[float] = []
     for number, (name, records) in enumerate(series.items()):
-        values = {key: _numbers(group, y)[0] for key, group in groups_of(records, [x]).items()}
-        means = {places[key]: found.mean() for key, found in values.items() if len(found)}
+        found = {key: mean_of(group, y) for key, group in groups_of(records, [x]).items()}
+        means = {places[key]: mean.value for key, mean in found.items() if mean}
         centres = np.array(list(means)) - 0.4 + thickness * (number + 0.5)
         if y in METRICS:  # bars from zero would hide the small differences that matter
             axes.plot(list(means.values()), centres, "o", label=name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from secli.errors import unknown_name
 from secli.manifest import Record
-from secli.metrics.summary import Mean, is_number
+from secli.metrics.summary import UNIT, Mean, mean_of
 from secli.report.tables import cell_text, fields_of, is_numeric
 
 
@@ -15,18 +15,20 @@ def require_fields(records: Sequence[Record], fields: Iterable[str]) -> None:
             raise unknown_name("field", field, known)
 
 
+def group_key(record: Record, by: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"{x:.12g}" if isinstance(x, float) else cell_text(x) for x in map(record.get, by))
+
+
 def groups_of(records: Iterable[Record], by: Sequence[str]) -> dict[tuple[str, ...], list[Record]]:
     """Records by the text of their values in `by`, in order of first appearance."""
     groups: dict[tuple[str, ...], list[Record]] = {}
     for record in records:
-        values = (record.get(field) for field in by)
-        key = tuple(f"{x:.12g}" if isinstance(x, float) else cell_text(x) for x in values)
-        groups.setdefault(key, []).append(record)
+        groups.setdefault(group_key(record, by), []).append(record)
     return groups
 
 
 def group_means(
-    records: Sequence[Record], by: Sequence[str], fields: Sequence[str]
+    records: Sequence[Record], by: Sequence[str], fields: Sequence[str], unit: str = UNIT
 ) -> list[Record]:
     """A row for each group: its `count`, the means of numbers, and what else its records share."""
     numeric = {field for field in fields if is_numeric(records, field)}
@@ -39,7 +41,7 @@ def group_means(
             if all(value == values[0] for value in values):
                 row[field] = values[0]
             elif field in numeric:
-                row[field] = Mean.of([value for value in values if is_number(value)], len(values))
+                row[field] = mean_of(group, field, len(values), unit)
         rows.append(row)
     return rows
 

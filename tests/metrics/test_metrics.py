@@ -64,12 +64,12 @@ def test_digital_silence_and_identical_signals_give_finite_scores(silenced):
     assert np.isfinite([getattr(scores, m) for m in REFERENCE_METRICS if m != "si_snri"]).all()
 
 
-@given(st.integers(1, 40 * quality.LONGEST))
+@given(st.integers(1, 40 * quality.LONGEST_SECONDS * RATE))
 @settings(max_examples=10)
 def test_no_piece_is_too_long_for_pesq(length):
-    cuts = quality._cuts(np.resize(CLEAN, length))
+    cuts = quality._cuts(np.resize(CLEAN, length), RATE)
     assert (cuts[0], cuts[-1]) == (0, length)
-    assert 0 < np.diff(cuts).min() <= np.diff(cuts).max() <= quality.LONGEST
+    assert 0 < np.diff(cuts).min() <= np.diff(cuts).max() <= quality.LONGEST_SECONDS * RATE
 
 
 def test_a_long_pair_counts_a_silenced_stretch_as_bad():
@@ -90,6 +90,20 @@ def test_a_filter_or_another_sound_is_no_delay():
     high_passed = lfilter(*butter(2, 100, "high", fs=RATE), CLEAN).astype(np.float32)
     for estimate in (high_passed, noise(2), speech(2, seed=9), CLEAN + 20 * noise(2)):
         assert find_delay(CLEAN, estimate) == 0
+
+
+@pytest.mark.parametrize("seconds", [2.5, -3, 45])
+@pytest.mark.parametrize("shift", [True, False])
+def test_a_delay_beyond_reach_gives_no_figure(seconds, shift):
+    clean = noise(8) * np.abs(speech(8)) * 50
+    moved = round(seconds * RATE)
+    estimate = np.pad(clean, (moved, 0)) if seconds > 8 else np.roll(clean, moved)
+    with pytest.raises(UnscorableError, match=f"by {abs(seconds) * 1000:g} ms; --align reaches"):
+        line_up(clean, estimate, shift)
+
+
+def test_a_delay_of_most_of_a_short_recording_is_taken_out():
+    assert line_up(CLEAN, np.pad(CLEAN, (24_000, 0)), shift=True)[2] == 24_000
 
 
 def test_a_mismatch_is_named():

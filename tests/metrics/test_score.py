@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pesq import pesq
 from speech_cases import RATE, as_lines, noise, save, save_pair, speech
 
 from secli.errors import SecliError
@@ -32,6 +33,16 @@ def test_any_rate_and_channel_count(tmp_path):
     stereo = np.stack([speech(1, rate=44_100)] * 2, axis=1)
     record = {"clean": clean, "noisy": save(tmp_path / "n.wav", stereo, 44_100)}
     assert score_record(record, ["si_snr"])["si_snr"] > 25
+
+
+@pytest.mark.parametrize("delay", [0, 80])
+def test_narrow_band_pesq_of_a_telephone_pair_is_the_reference_codes(tmp_path, delay):
+    clean = speech(2, rate=8000)
+    noisy = clean + noise(2, rate=8000) / 4
+    sides = {"clean": clean, "noisy": np.pad(noisy, (delay, 0))}
+    record = {side: save(tmp_path / f"{side}.wav", x, 8000, "FLOAT") for side, x in sides.items()}
+    found = score_record(record, ["pesq_nb"], align=True)["pesq_nb"]
+    assert found == pytest.approx(pesq(8000, clean, noisy, "nb"), abs=1e-6)
 
 
 def test_bad_pairs_get_reasons_and_do_not_stop_the_run(secli, tmp_path):

@@ -77,7 +77,7 @@ def test_names_stay_text_in_markdown(name):
 def test_any_records_make_a_table(records):
     field = next(iter(records[0]))
     for options in ({}, {"by": [field]}, {"sort": field}):
-        rows = overview(records, **options)
+        rows = overview(records, **options).rows
         assert len(markdown_table(rows)) == len(rows) + 2
 
 
