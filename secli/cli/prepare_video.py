@@ -35,7 +35,8 @@ def _list_videos(reader: str, root: Path, split: str | None, jobs: int | None) -
 def videos(**given: Any) -> None:
     """List videos of clean speech, and cache their mouths.
 
-    Each folder is one speaker. A tenth of the names is for validation, and a tenth for test.
+    Each top folder is one speaker. A tenth of the speakers is for validation, and a tenth for
+    test; of a lone speaker, a tenth of the videos.
     """
     _list_videos("folder_clips", **given)
 
@@ -47,8 +48,8 @@ def videos(**given: Any) -> None:
 def grid(**given: Any) -> None:
     """List GRID, and cache its mouths.
 
-    ROOT holds s<N>/<code>.mpg, or is one talker's folder. A tenth of the sentences is for
-    validation, and a tenth for test.
+    ROOT holds s<N>/<code>.mpg, or is one talker's folder. A tenth of the talkers is for
+    validation, and a tenth for test; of a lone talker, a tenth of the sentences.
     """
     _list_videos("grid_clips", **given)
 

@@ -4,16 +4,18 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from secli.data.dns_names import group_in
 from secli.data.folders import Listing, pair_folders, scan_folder
 from secli.errors import SecliError, unknown_name
 
 _DNS_FOLDERS = {
-    "speech": ("clean", "clean_fullband"),
-    "noise": ("noise", "noise_fullband"),
-    "rooms": ("impulse_responses",),
+    "speech": ("clean", "clean_wideband", "clean_fullband"),
+    "noise": ("noise", "noise_wideband", "noise_fullband"),
+    "rooms": ("impulse_responses", "impulse_responses_wideband"),
     "test": ("test_set/synthetic/no_reverb", "synthetic/no_reverb"),
     "test-reverb": ("test_set/synthetic/with_reverb", "synthetic/with_reverb"),
 }
+_DNS_PARENTS = ("", "datasets*/", "*band/", "datasets*/*band/", "datasets*/datasets/")
 
 
 def voicebank(root: Path, split: str, speakers: int, held_out: Sequence[str]) -> Listing:
@@ -40,14 +42,15 @@ def voicebank(root: Path, split: str, speakers: int, held_out: Sequence[str]) ->
 
 def dns(root: Path, part: str) -> Listing:
     names = _DNS_FOLDERS[part]
-    folder = _find(root, [above + name for above in ("", "datasets*/") for name in names])
+    folder = _find(root, [above + name for above in _DNS_PARENTS for name in names])
     if part.startswith("test"):
         return pair_folders(folder / "clean", folder / "noisy", _file_id)
     listing = scan_folder(folder)
-    for record in listing.records if part == "speech" else ():
-        # Only the audio books name their readers; elsewhere, a folder counts as one speaker.
-        reader = re.search(r"reader_\d+", record["id"])
-        record["speaker"] = reader[0] if reader else Path(record["id"]).parent.as_posix()
+    by = "speaker" if part == "speech" else "recording"
+    for record in listing.records:
+        # Where a name tells nothing, a folder counts as one speaker, and a file as one recording.
+        own = Path(record["id"]).parent.as_posix() if by == "speaker" else record["id"]
+        record[by] = group_in(f"/{record['id']}", by) or own
     return listing
 
 

@@ -3,15 +3,16 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
+from secli.data.dns_names import group_in, may_speak_elsewhere
 from secli.data.store import listed_records, path_in
 from secli.errors import SecliError
 from secli.manifest import ANY_FIELDS, Record
 
 HELD_OUT_SHARE = 0.05
-_FEWEST_GROUPS = 3
+FEWEST_GROUPS = 3
 
 
 def list_split(sources: Sequence[Path], part: str, by: str) -> list[Record]:
@@ -25,17 +26,23 @@ def _assign_splits(records: Sequence[Record], by: str) -> list[Record]:
     The choice depends only on the set of names: not on a seed, the order, or where the files lie.
     """
     root, names = group_names(records, by)
-    if "" in names or len(set(names)) < _FEWEST_GROUPS:
-        cause = f"splits need {_FEWEST_GROUPS} {by}s that can be told apart"
+    if "" in names or len(set(names)) < FEWEST_GROUPS:
+        cause = f"splits need {FEWEST_GROUPS} {by}s that can be told apart"
         advice = "; give each a folder, or each record a 'speaker'" if by == "speaker" else ""
         raise SecliError(f"{root}: {cause}{advice}")
-    shuffled = sorted(set(names), key=lambda name: hashlib.sha256(ascii(name).encode()).digest())
-    count = max(round(HELD_OUT_SHARE * len(shuffled)), 1)
-    held = dict.fromkeys(shuffled[:count], "valid") | dict.fromkeys(shuffled[-count:], "test")
+    certain = {name for name in names if not may_speak_elsewhere(name)}
+    held = held_out(certain if len(certain) >= FEWEST_GROUPS else set(names), HELD_OUT_SHARE)
     return [
         record | {by: name, "split": held.get(name, "train")}
         for record, name in zip(records, names)
     ]
+
+
+def held_out(names: Set[str], share: float) -> dict[str, str]:
+    """The names for 'valid' and for 'test': this share each, and at least one."""
+    shuffled = sorted(names, key=lambda name: hashlib.sha256(ascii(name).encode()).digest())
+    count = max(round(share * len(shuffled)), 1)
+    return dict.fromkeys(shuffled[:count], "valid") | dict.fromkeys(shuffled[-count:], "test")
 
 
 def group_names(records: Sequence[Record], by: str) -> tuple[Path, list[str]]:
@@ -44,7 +51,10 @@ def group_names(records: Sequence[Record], by: str) -> tuple[Path, list[str]]:
     root = Path(os.path.commonpath([path.parent for path in paths]))
     relative = [path.relative_to(root).with_suffix("") for path in paths]
     guesses = _speakers(relative) if by == "speaker" else [path.as_posix() for path in relative]
-    return root, [own if x.get(by) is None else str(x[by]) for x, own in zip(records, guesses)]
+    return root, [
+        group_in(path.as_posix(), by) or guess if record.get(by) is None else str(record[by])
+        for record, path, guess in zip(records, paths, guesses)
+    ]
 
 
 def _speakers(paths: Sequence[Path]) -> list[str]:

@@ -3,13 +3,14 @@
 import os
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from secli.audio.find import find_audio
 from secli.audio.formats import VIDEO_SUFFIXES
 from secli.console import progress
 from secli.data.folders import Listing, scan_folder
+from secli.data.splits import FEWEST_GROUPS, held_out
 from secli.errors import SecliError, describe
 from secli.executor import core_count
 from secli.executor.threads import Threads
@@ -23,6 +24,7 @@ _SCENE_SOUNDS = (
     ("mono_mix", "target_mono_anechoic"),
     ("mix", "target_anechoic"),
 )
+_TENTH = 10
 
 
 def _videos_below(folder: Path) -> list[Path]:
@@ -30,9 +32,9 @@ def _videos_below(folder: Path) -> list[Path]:
     return [path for path in found if path.suffix.lower() in VIDEO_SUFFIXES]
 
 
-def _split_of(name: str, held_out: int) -> str:
-    """One name in `held_out` is for test and one for validation, whatever else is there."""
-    return {0: "test", 1: "valid"}.get(zlib.crc32(os.fsencode(name)) % held_out, "train")
+def _split_of(name: str, period: int) -> str:
+    """One name in `period` is for test and one for validation, whatever else is there."""
+    return {0: "test", 1: "valid"}.get(zlib.crc32(os.fsencode(name)) % period, "train")
 
 
 def _clip(name: str, speaker: str, video: Path) -> Record:
@@ -40,20 +42,41 @@ def _clip(name: str, speaker: str, video: Path) -> Record:
 
 
 def folder_clips(root: Path, split: str | None) -> Iterable[Record]:
-    """A video's speaker is its folder."""
-    for video in _videos_below(root):
+    """A video's speaker is its top folder, since those below it may be one speaker's sessions."""
+    clips, videos = [], _videos_below(root)
+    common = Path(os.path.commonpath([video.parent for video in videos] or [root]))
+    for video in videos:
         name = video.relative_to(root.absolute()).with_suffix("").as_posix()
-        if split in (None, _split_of(name, 10)):
-            yield _clip(name, video.parent.name, video)
+        speaker = (*video.parent.relative_to(common).parts, common.name)[0]
+        clips.append(_clip(name, speaker, video))
+    return _part(clips, split, lambda clip: clip["id"])
 
 
 def grid_clips(root: Path, split: str | None) -> Iterable[Record]:
-    """A name spells its sentence, so no sentence is in two splits."""
+    """A name spells its sentence, so a lone talker says no sentence in two splits."""
+    clips = []
     for video in _videos_below(root):
         talkers = [found[0] for part in video.parts[:-1] if (found := re.match(r"s\d+", part))]
         speaker = talkers[-1] if talkers else video.parent.name
-        if split in (None, _split_of(video.stem, 10)):
-            yield _clip(f"{speaker}/{video.stem}", speaker, video)
+        clips.append(_clip(f"{speaker}/{video.stem}", speaker, video))
+    return _part(clips, split, lambda clip: Path(clip["video"]).stem)
+
+
+def _part(
+    clips: Sequence[Record], split: str | None, name_of: Callable[[Record], str]
+) -> list[Record]:
+    """Talkers stay whole. A lone one is divided by names; of two, so is the one held out."""
+    talkers = {clip["speaker"] for clip in clips}
+    held = held_out(talkers, 1 / _TENTH)
+
+    def part_of(clip: Record) -> str:
+        if len(talkers) >= FEWEST_GROUPS:
+            return held.get(clip["speaker"], "train")
+        if len(talkers) == 1:
+            return _split_of(name_of(clip), _TENTH)
+        return _split_of(name_of(clip), 2) if held[clip["speaker"]] == "test" else "train"
+
+    return [clip for clip in clips if split in (None, part_of(clip))]
 
 
 def lrs3_clips(root: Path, split: str) -> Iterable[Record]:

@@ -7,6 +7,7 @@ import soundfile
 import torch
 from video_cases import TINY, as_sets, hiss, mouth_crop, scenery, write_talk, write_video
 
+from secli.data import video_corpora
 from secli.data.decode import decode_mono
 from secli.training.batches import load_data
 from secli.training.resolve import resolve_config
@@ -43,13 +44,26 @@ def by_split(secli, corpus, root):
     return [secli("prepare-data", corpus, root, "--split", name).records for name in splits]
 
 
-def test_grid_keeps_each_sentence_in_one_split(secli, tmp_path, clip):
-    codes = [f"bbaf{digit}{end}" for digit in range(10) for end in "npsa"]
-    copies(clip, tmp_path, [f"{folder}/{x}.mpg" for folder in ("s1", "s2/video") for x in codes])
-    splits = by_split(secli, "grid", tmp_path)
-    sentences = [{record["id"][3:] for record in records} for records in splits]
-    assert all(sentences) and sum(map(len, sentences)) == 40 and sum(map(len, splits)) == 80
-    assert {record["speaker"] for record in splits[0]} == {"s1", "s2"}
+CODES = [f"bbaf{digit}{end}" for digit in range(5) for end in "npsa"]
+
+
+def test_a_lone_talker_says_each_sentence_in_one_split(secli, tmp_path, clip):
+    copies(clip, tmp_path, [f"s2/video/{x}.mpg" for x in CODES])
+    sentences = [{record["id"] for record in x} for x in by_split(secli, "grid", tmp_path)]
+    assert all(sentences) and sorted(x for part in sentences for x in part) == sorted(
+        f"s2/{x}" for x in CODES
+    )
+
+
+@pytest.mark.parametrize("reader", [video_corpora.grid_clips, video_corpora.folder_clips])
+@pytest.mark.parametrize("talkers", [2, 3, 20])
+def test_no_talker_of_the_training_videos_is_held_out(tmp_path, clip, reader, talkers):
+    copies(clip, tmp_path, [f"s{n}/{x[-1]}/{x}.mpg" for n in range(talkers) for x in CODES[:8]])
+    parts = [reader(tmp_path, name) for name in ("train", "valid", "test")]
+    train, valid, test = ({record["speaker"] for record in part} for part in parts)
+    assert all(parts) and sum(map(len, parts)) == 8 * talkers
+    assert len(train | valid | test) == talkers and not train & (valid | test)
+    assert talkers == 2 or not valid & test
 
 
 def test_lrs3_holds_whole_talks_out(secli, tmp_path, clip):
