@@ -48,6 +48,11 @@ class Recording(ABC):
     """In seconds, if it is one part of a file that has several, end to end."""
     length = 0
     """The samples that `blocks` has given so far."""
+    skipped = 0
+    """The samples that `seek` passed over."""
+
+    def seek(self, position: int) -> None:  # noqa: B027
+        """Before `blocks`: pass over up to this many samples, if that takes no decoding."""
 
     def blocks(self) -> Iterator[Samples]:
         """The audio, once, as (samples, channels). Raises if it is damaged or cut short."""

@@ -99,8 +99,15 @@ class SndfileRecording(Recording):
         names = ("samplerate", "channels", "format", "subtype", "endian")
         return {name: getattr(self.sound, name) for name in names}
 
+    def seek(self, position: int) -> None:
+        if self.sound._info.seekable:
+            try:
+                self.skipped = self.sound.seek(min(position, self.sound.frames))
+            except soundfile.LibsndfileError:
+                raise SecliError(f"damaged or cut short by {position / self.rate:.2f} s") from None
+
     def _read(self, length: int) -> Iterator[Samples]:
-        stated, done = self.sound.frames, 0
+        stated, done = self.sound.frames, self.skipped
         try:
             while done < stated:
                 block = self.sound.read(min(length, stated - done), "float32", always_2d=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import av
@@ -19,6 +20,10 @@ from secli.errors import SecliError
 _SMALLEST_DRIFT_SECONDS = 0.002
 _ASF_JITTER_SECONDS = 0.25
 _SMALLEST_FILLED_SECONDS = 0.05
+# In others, a frame's time after a seek does not tell how many samples came before it.
+_SEEKABLE = {"mp3", "aac", "mov", "matroska", "ogg", "flac", "wav", "wv"}
+# A lossy frame depends on those before it.
+_WARM_UP_SECONDS = 1.0
 
 
 class Shape(NamedTuple):
@@ -44,6 +49,7 @@ class Track(Recording):
 
     fills_gaps = False
     """Whether a gap in the container's times becomes silence."""
+    _frames: Iterator[av.AudioFrame | Loss] | None = None
 
     def __init__(
         self, source: Source, index: int | None = None, shape: Shape | None = None
@@ -78,9 +84,26 @@ class Track(Recording):
         """(sample, its time in the container), at the start and wherever the two have parted."""
         self.stretches: list[Stretch] = []
 
+    def seek(self, position: int) -> None:
+        seconds = position / self.rate - _WARM_UP_SECONDS
+        if seconds <= 0 or self.source.links or demuxer_name(self._container) not in _SEEKABLE:
+            return
+        stream: Any = self._container.streams[self.index]
+        if (first := next(_decoded(self.decoder.frames()), None)) is None:
+            return
+        try:
+            self._container.seek(round((first.time + seconds) / stream.time_base), stream=stream)
+        except av.FFmpegError:
+            raise SecliError(f"it has no part from {position / self.rate:.10g} s") from None
+        self.decoder = Decoder(self.source, self._container, stream)
+        frames = self.decoder.frames()
+        head = list(islice(_decoded(frames), 1))
+        self.skipped = _samples_between(first, head[0], stream.time_base) if head else position
+        self._frames = chain(head, frames)
+
     def _read(self, length: int) -> Iterator[Samples]:
-        waiting, position, tick = av.AudioFifo(), 0, Fraction(1, self.rate)
-        for frame in self._in_shape(self.decoder.frames()):
+        waiting, position, tick = av.AudioFifo(), self.skipped, Fraction(1, self.rate)
+        for frame in self._in_shape(self._frames or self.decoder.frames()):
             if isinstance(frame, Loss):
                 self._damaged(position, frame.cause)
                 pause = frame.seconds
@@ -129,6 +152,17 @@ class Track(Recording):
 
     def close(self) -> None:
         self._container.close()
+
+
+def _decoded(frames: Iterator[av.AudioFrame | Loss]) -> Iterator[Any]:
+    return (frame for frame in frames if not isinstance(frame, Loss))
+
+
+def _samples_between(first: Any, later: Any, tick: Fraction) -> int:
+    count = round((later.time - first.time) * later.rate)
+    # Matroska rounds its times, but frames of one size lie on a grid.
+    on_grid = first.samples + round((count - first.samples) / later.samples) * later.samples
+    return int(on_grid if abs(on_grid - count) <= tick * later.rate else count)
 
 
 def _depth(codec: Any) -> str:

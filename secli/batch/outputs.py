@@ -111,8 +111,9 @@ class Outputs:
         for file in files if job.found_in_folder else ():
             own_folder, folder = os.path.dirname(job.source), os.path.dirname(file.path)
             _mirror_folder(own_folder, folder, job.name.count(os.sep))
+        format = job.name.rpartition(".")[2] if job.segment else self.format
         cleaning = FileCleaning(
-            Path(job.source), network, options, self.format, video, threads, on_block
+            Path(job.source), network, options, format, video, threads, on_block, job.segment
         )
         with ExitStack() as stack:
             partials = [stack.enter_context(replacing(Path(x.path), access)) for x in files]
@@ -132,6 +133,8 @@ class Outputs:
         recipe = digest(file_stamp(job.source), network.fingerprint, options.limit_db)
         if video:
             recipe = digest(recipe, file_stamp(video))
+        if job.segment:
+            recipe = digest(recipe, job.segment)
         return digest(recipe, self.format, *options.beyond_the_limit())
 
     def _check_may_replace(self, job: Job, target: str) -> None:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from secli.audio.find import has_audio_suffix, walk
-from secli.audio.formats import format_for_output
+from secli.audio.formats import FORMATS, format_for_output
+from secli.audio.segments import Segment, real_segment
 from secli.enhance.options import Ranges, parse_ranges
 from secli.errors import SecliError, describe
 from secli.manifest import NOISY_FIELDS, Record, is_stored, read_records, recording_in, source_name
@@ -33,6 +35,7 @@ class Job:
     replaces: bool = False
     """Whether the output existed when the run began."""
     replaces_removed: bool = False
+    segment: Segment | None = None
 
     def spare(self) -> Ranges:
         """Its records' ranges."""
@@ -192,13 +195,29 @@ def _jobs_in_manifest(manifest: str, plan: Plan) -> Iterator[Job]:
     for number, record in enumerate(read_records(manifest), start=1):
         if source := recording_in(record, NOISY_FIELDS):
             record = {sys.intern(key): value for key, value in record.items()}  # shared, for memory
-            jobs.append(Job(source, os.path.abspath(source), (record,)))
+            try:
+                jobs.append(_job_of_record(source, record))
+            except SecliError as error:
+                plan.faults.append(f"{source_name(manifest)}, record {number}: {error}")
         else:
             plan.faults.append(f"{source_name(manifest)}, record {number}: it has no 'noisy' path")
-    root = os.path.commonpath({os.path.dirname(job.name) for job in jobs}) if jobs else ""
+    folders = {os.path.dirname(job.name) for job in jobs if not job.segment}
+    root = os.path.commonpath(folders) if folders else ""
     for job in jobs:
-        job.name = job.name[len(root) :].lstrip(os.sep)
+        job.name = job.name if job.segment else job.name[len(root) :].lstrip(os.sep)
         yield job
+
+
+def _job_of_record(source: str, record: Record) -> Job:
+    """A segment's output is named after its id, and holds only sound."""
+    if not (segment := real_segment(path := Path(source), record)):
+        return Job(source, os.path.abspath(source), (record,))
+    name = segment.name_after(path.stem) if record.get("id") is None else str(record["id"])
+    if "\0" in name or any(part[:1] in ("", ".") for part in re.split(r"[/\\]", name)):
+        raise SecliError(f"its id, '{name}', cannot name a file in the output folder")
+    own = path.suffix[1:].lower()
+    suffix = own if own in FORMATS and not FORMATS[own].holds_video else "flac"
+    return Job(source, f"{name}.{suffix}", (record,), segment=segment)
 
 
 def _name_outputs(plan: Plan, jobs: list[Job]) -> None:
@@ -215,6 +234,9 @@ def _name_outputs(plan: Plan, jobs: list[Job]) -> None:
         if os.path.realpath(first.source) != os.path.realpath(job.source):
             both = f"{first.source} and {job.source}"
             raise SecliError(f"{both} would both be written to {plan.target(job)}")
+        if first.segment != job.segment:
+            both = f"two parts of {job.source}"
+            raise SecliError(f"{both} would be written to {plan.target(job)}; give each its own id")
         first.records += job.records
     plan.jobs = list(named.values())
 

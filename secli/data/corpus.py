@@ -14,7 +14,7 @@ from secli.audio.framing import Samples
 from secli.data import CORPUS_RATE
 from secli.data.device import Device, Rows
 from secli.data.draws import Values
-from secli.data.store import Halves, Store, listed_records, path_in
+from secli.data.store import Halves, Store, listed_records
 from secli.errors import SecliError
 from secli.manifest import CLEAN_FIELDS, Record
 
@@ -54,7 +54,7 @@ class Corpus:
         self._stores: list[tuple[Store, NDArray[np.float64] | None]] = []
         for source in sources:
             records = listed_records(source, fields) if isinstance(source, Path) else source
-            store = Store([path_in(record, fields) for record in records], rate)
+            store = Store.of(records, fields, rate)
             self._stores.append((store, _weights(records)))
             self.records += records
         self._places = [(s, index) for s, _ in self._stores for index in range(len(s.paths))]

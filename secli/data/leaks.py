@@ -43,8 +43,9 @@ def _known(stores: Sequence[Store]) -> dict[str | Path, Path]:
     return {
         name: path
         for store in stores
-        for path, sound in zip(store.paths, store.sounds)
-        for name in (sound, path.resolve())
+        for path, sound, segment in zip(store.paths, store.sounds, store.segments)
+        # Another part of a file may be another speaker's.
+        for name in ((sound,) if segment and segment.start is not None else (sound, path.resolve()))
     }
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import soundfile
 
 from secli.atomic import clear_leftovers, replacing
+from secli.audio.segments import Segment, write_segment
 from secli.console import progress
 from secli.data import CORPUS_RATE
 from secli.data.corpus import Corpus
@@ -42,6 +43,7 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 class _Candidate(NamedTuple):
     entry: Entry
     path: Path
+    segment: Segment | None
     seconds: float
     rate: int
     expected_bytes: float
@@ -133,7 +135,8 @@ def _ranked(role: Role, corpus: Corpus, rate: int) -> list[_Candidate]:
     for place, index in enumerate(sorted(entries, key=lambda x: _group(entries[x])), start=1):
         priority = weights[index] / sizes[index] / (place * _GOLDEN_RATIO % 1)
         facts = float(seconds[index]), int(rates[index]), float(sizes[index]), float(priority)
-        candidates.append(_Candidate(entries[index], path_in(corpus.records[index]), *facts))
+        record = corpus.records[index]
+        candidates.append(_Candidate(entries[index], path_in(record), Segment.of(record), *facts))
     return sorted(candidates, key=lambda candidate: -candidate.priority)
 
 
@@ -161,7 +164,7 @@ def _chosen(candidates: Sequence[_Candidate], budget: float, members: Path) -> l
 
 
 def _coded(candidate: _Candidate, members: Path) -> _Item:
-    samples = resampled(*read_mono(candidate.path), candidate.rate)
+    samples = resampled(*read_mono(candidate.path, segment=candidate.segment), candidate.rate)
     # Training sets the levels anew, and Opus loses what is very faint.
     samples *= 0.9 / np.abs(samples).max()
     coded = io.BytesIO()
@@ -184,8 +187,12 @@ def _copied(pairs: Pairs, members: Path) -> list[_Item]:
         for side, store in (("noisy", pairs.noisy), ("clean", pairs.clean)):
             path = store.paths[index]
             suffix = path.suffix.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,8}", path.suffix) else ""
-            entry.files[side] = f"{side}-{index}{suffix}"
-            (members / entry.files[side]).write_bytes(path.read_bytes())
+            if segment := store.segments[index]:
+                entry.files[side] = f"{side}-{index}.wav"
+                write_segment(path, segment, members / entry.files[side])
+            else:
+                entry.files[side] = f"{side}-{index}{suffix}"
+                (members / entry.files[side]).write_bytes(path.read_bytes())
         items.append(_item(entry, path, float(pairs.noisy.seconds[index]), members))
     return items
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from secli.audio.framing import Samples
 from secli.data import CORPUS_RATE
 from secli.data.folders import pair_folders, require_equal_lengths
-from secli.data.store import Store, listed_records, path_in
+from secli.data.store import Store, listed_records
 from secli.errors import SecliError
 from secli.manifest import Record
 
@@ -21,10 +21,11 @@ class Pairs:
 
     def __init__(self, sources: Sequence[Path], rate: int = CORPUS_RATE) -> None:
         self.records = [record for source in sources for record in _paired_records(source)]
-        noisy, clean = ([path_in(x, [side]) for x in self.records] for side in ("noisy", "clean"))
-        self.noisy, self.clean = Store(noisy, rate, guides=clean), Store(clean, rate)
-        for paths, seconds in zip(zip(noisy, clean), zip(self.noisy.seconds, self.clean.seconds)):
-            require_equal_lengths(paths, seconds)
+        self.clean = Store.of(self.records, ["clean"], rate)
+        self.noisy = Store.of(self.records, ["noisy"], rate, guides=self.clean.paths)
+        paths = zip(self.noisy.paths, self.clean.paths)
+        for pair, seconds in zip(paths, zip(self.noisy.seconds, self.clean.seconds)):
+            require_equal_lengths(pair, seconds)
 
     def __len__(self) -> int:
         return len(self.noisy.paths)

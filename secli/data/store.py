@@ -17,6 +17,7 @@ from secli.atomic import replacing
 from secli.audio.find import find_audio
 from secli.audio.framing import Samples
 from secli.audio.reading import duration_seconds
+from secli.audio.segments import Segment, segment_seconds
 from secli.cache import cache_folder
 from secli.console import progress
 from secli.data import CORPUS_RATE
@@ -60,10 +61,6 @@ def path_in(record: Record, fields: Sequence[str] = CLEAN_FIELDS) -> Path:
     raise SecliError(f"'{record.get('id')}' has no '{fields[0]}'")
 
 
-def listed_paths(source: Path, fields: Sequence[str] = CLEAN_FIELDS) -> list[Path]:
-    return [path_in(record, fields) for record in listed_records(source, fields)]
-
-
 class Store:
     """The recordings of one source. Making one checks their headers; using it decodes them.
 
@@ -72,10 +69,16 @@ class Store:
     """
 
     def __init__(
-        self, paths: Sequence[Path], rate: int = CORPUS_RATE, guides: Sequence[Path] = ()
+        self,
+        paths: Sequence[Path],
+        rate: int = CORPUS_RATE,
+        guides: Sequence[Path] = (),
+        segments: Sequence[Segment | None] = (),
     ) -> None:
         self.paths, self.rate, self._guides = paths, rate, guides
-        self._key = digest(_LAYOUT, rate, len(paths), *map(file_stamp, (*paths, *guides)))
+        self.segments = segments or [None] * len(paths)
+        stamps = map(file_stamp, (*paths, *guides))
+        self._key = digest(_LAYOUT, rate, len(paths), *stamps, *(segments if any(segments) else ()))
         self._stem = cache_folder() / "audio" / self._key
         self._checked = np.zeros(len(paths), bool)
         self.seconds: NDArray[np.float64]
@@ -83,10 +86,25 @@ class Store:
             self.seconds = entries["length"] / rate
         else:
             with Threads(_THREADS) as threads:
-                found = threads.map(duration_seconds, paths)
+                found = threads.map(self._seconds, range(len(paths)))
                 self.seconds = np.array(
                     list(progress("checking", len(paths), "file", iterable=found))
                 )
+
+    @classmethod
+    def of(
+        cls,
+        records: Sequence[Record],
+        fields: Sequence[str] = CLEAN_FIELDS,
+        rate: int = CORPUS_RATE,
+        guides: Sequence[Path] = (),
+    ) -> Store:
+        paths = [path_in(record, fields) for record in records]
+        return cls(paths, rate, guides, [Segment.of(record) for record in records])
+
+    def _seconds(self, index: int) -> float:
+        path, segment = self.paths[index], self.segments[index]
+        return segment_seconds(path, segment) if segment else duration_seconds(path)
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
@@ -190,7 +208,8 @@ class Store:
     def _decoded(self, index: int) -> tuple[Halves, tuple[Any, ...]]:
         """Half floats keep 11 bits at any level, once the level is taken out."""
         path = self.paths[index]
-        own, own_rate = read_mono(path, self._guides[index] if self._guides else None)
+        guide = self._guides[index] if self._guides else None
+        own, own_rate = read_mono(path, guide, self.segments[index])
         if not np.isfinite(own).all():
             raise SecliError(f"{path}: has samples that are not finite")
         samples = resampled(own, own_rate, self.rate)

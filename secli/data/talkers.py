@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from secli.audio.framing import Samples
+from secli.audio.segments import real_segment
 from secli.data.corpus import Corpus
 from secli.data.draws import Draws
 from secli.data.effects import from_db, rms
@@ -43,6 +44,9 @@ def video_records(manifests: Sequence[Path]) -> list[Record]:
         for record in read_records(manifest):
             if not record.get("video"):
                 raise SecliError(f"{manifest}: '{record.get('id')}' has no 'video'")
+            if real_segment(Path(record["video"]), record):
+                cause = "has 'start' or 'duration', and a video is only taken whole"
+                raise SecliError(f"{manifest}: '{record.get('id')}' {cause}")
             records.append(record)
     if not records:
         raise SecliError(f"{manifests[0]}: no videos")

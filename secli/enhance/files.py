@@ -6,13 +6,15 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple, TypeGuard
 
 from secli.audio.framing import Samples
 from secli.audio.outcome import Rewritten
 from secli.audio.pieces import scratch_beside
-from secli.audio.recording import Recording
+from secli.audio.recording import Damage, Recording
 from secli.audio.rewriting import rewrite
+from secli.audio.segments import Segment, write_segment
 from secli.backends.network import AudioVisualNetwork, Network
 from secli.enhance.cleaning import Findings, cleaned_blocks
 from secli.enhance.options import Options
@@ -50,6 +52,7 @@ class FileCleaning:
     video: Path | None = None
     threads: int = 1
     on_block: OnBlock = lambda *_: None
+    segment: Segment | None = None
     _findings: Findings = field(default_factory=Findings, init=False)
     _spools: deque[Spool] = field(default_factory=deque, init=False)
 
@@ -59,16 +62,24 @@ class FileCleaning:
         self._spool_beside = target if needs_spool else None
         try:
             with ExitStack() as self._scratch:
-                written = rewrite(self.source, target, self._output, self.format)
+                sound, damage = self._cut(self.segment) if self.segment else (self.source, [])
+                written = rewrite(sound, target, self._output, self.format)
+                written.damage += damage
                 if removed:
-                    written.clipped += rewrite(
-                        self.source, removed, self._rest, self.format
-                    ).clipped
+                    written.clipped += rewrite(sound, removed, self._rest, self.format).clipped
         except SecliError as error:
             # The reader of the sound and that of the pictures each name the file.
             error.args = (str(error).replace(2 * f"{self.source}: ", f"{self.source}: "),)
             raise
         return Cleaned(written, {"seconds": round(written.seconds, 3), **self._findings.record()})
+
+    def _cut(self, segment: Segment) -> tuple[Path, list[Damage]]:
+        """The segment as a private file of its own, and the damage that was met in it."""
+        if needs_pictures(self.network):
+            raise SecliError(f"{self.source}: this model takes no 'start' or 'duration'")
+        sound = Path(self._scratch.enter_context(NamedTemporaryFile(suffix=".wav")).name)  # noqa: SIM115
+        write_segment(self.source, segment, sound, damage := list[Damage]())
+        return sound, damage
 
     def _output(self, recording: Recording) -> Generator[Samples]:
         spool, lufs = self._new_spool(recording), self.options.loudness
@@ -79,7 +90,7 @@ class FileCleaning:
             self._network_for(recording),
             self.options,
             self._findings,
-            recording.starts_at,
+            recording.starts_at + ((self.segment and self.segment.start) or 0),
             self.threads if samples > _WORTH_THREADS_SAMPLES else 1,
         )
         with closing(blocks):

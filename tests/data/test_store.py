@@ -3,9 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from speech_cases import noise, save, save_pair, speech
+from speech_cases import as_lines, noise, save, save_pair, speech
 
 from secli.data.bandwidth import bandwidth_hz
+from secli.data.corpus import Corpus
+from secli.data.pairs import Pairs
 from secli.data.store import Store
 
 
@@ -39,3 +41,13 @@ def test_bandwidth_is_that_of_the_sound_and_not_of_the_rate(top_hz):
     spectrum = np.fft.rfft(noise(1, rate=48_000))
     spectrum[top_hz:] = 0
     assert bandwidth_hz(np.fft.irfft(spectrum), 48_000) == pytest.approx(top_hz, abs=400)
+
+
+def test_pairs_and_corpora_hold_only_their_segments(tmp_path):
+    pair, manifest = save_pair(tmp_path, "long", 2), tmp_path / "m.jsonl"
+    for start in (0.5, 1):
+        manifest.write_text(as_lines([pair | {"start": start, "duration": 0.25}, pair]))
+        expected = speech(2)[round(start * 16_000) :][:4000]
+        for store in (Pairs([manifest]).clean, *Corpus([manifest]).stores):
+            assert store.lengths.tolist() == [4000, 32_000]
+            np.testing.assert_allclose(store.read(0, 0, 9999), expected, atol=1e-3)
