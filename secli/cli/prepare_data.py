@@ -53,6 +53,31 @@ def scan(folder: Path, field: str) -> None:
 
 
 @prepare_data.command(
+    "import", epilog=example("secli prepare-data import data/dev | secli enhance - -o out/")
+)
+@click.argument("path", type=PATH)
+@click.option("--root", type=PATH, help="Where relative paths start.  [default: beside the list]")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=HEADING",
+    help="Take a field from this column; with no heading, leave it out.",
+)
+def import_(path: Path, root: Path | None, columns: list[str]) -> None:
+    """List a Kaldi data folder, a CSV or TSV sheet, or a Lhotse or NeMo manifest.
+
+    A line that holds a command, or whose recording is missing, is named and left out, and makes the
+    exit status 1. No command is ever run.
+    """
+    from secli.data.lists import import_list
+
+    if not all("=" in column for column in columns):
+        raise click.BadParameter("takes FIELD=HEADING", param_hint="--column")
+    emit_listing(import_list(path, root, dict(column.split("=", 1) for column in columns)))
+
+
+@prepare_data.command(
     epilog=example("secli prepare-data split train noise/ --by recording > noise-train.jsonl")
 )
 @click.argument("part", type=_SPLITS, metavar="train|valid|test")

@@ -54,7 +54,9 @@ def test_readers_who_may_also_be_unnamed_stay_in_training():
         ("rooms", "impulse_responses_wideband", "recording", RECORDINGS[2]),
     ],
 )
-def test_splits_of_the_wideband_layout_keep_sources_whole(secli, tmp_path, part, folder, by, shapes):
+def test_splits_of_the_wideband_layout_keep_sources_whole(
+    secli, tmp_path, part, folder, by, shapes
+):
     folder = tmp_path / "datasets/wideband" / folder
     for name in (shape.format(n=n) for n in range(4) for shape in shapes):
         save(folder / f"{name}.wav", speech(0.05))
