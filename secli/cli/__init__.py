@@ -30,6 +30,7 @@ _EXTRA_OF_PACKAGE = {
     **dict.fromkeys(("matplotlib", "jinja2"), "report"),
     **dict.fromkeys(("onnx", "onnx_ir", "onnxruntime", "onnxscript"), "onnx"),
     **dict.fromkeys(("pydantic", "scipy"), "data"),
+    **dict.fromkeys(("transformers", "rapidfuzz"), "asr"),
     "skimage": "video",
     "distributed": "cluster",
     "ziglang": "zig",
@@ -41,7 +42,9 @@ _NEEDS_PYTHON_3_14 = {"onnxruntime": "onnxruntime", "skimage": "scikit-image"}
 
 def _how_to_get(package: str, command: str) -> str:
     extra = _EXTRA_OF_PACKAGE[package]
-    if extra not in ("cluster", "onnx", "zig") or (extra, command) == ("onnx", "score"):
+    if (package, command) == ("torch", "score"):
+        extra = "asr"
+    if extra not in ("asr", "cluster", "onnx", "zig") or (extra, command) == ("onnx", "score"):
         # The package is part of its command's extra.
         extra = _EXTRA_OF_COMMAND.get(command, extra)
     install = f'in secli\'s folder, run: pip install ".[{extra}]"'

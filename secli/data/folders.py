@@ -1,7 +1,7 @@
 """Records for the recordings in folders. Only their headers are read."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,21 +57,43 @@ def scan_folder(folder: Path, path_field: str = "audio") -> Listing:
 
 
 def pair_folders(clean: Path, noisy: Path, name_of: Callable[[str], str] = str) -> Listing:
-    listing, folders = Listing(), {"noisy": noisy, "clean": clean}
-    sides = {side: named_recordings(folders[side], listing.faults, name_of) for side in folders}
-    if not sides["noisy"].keys() & sides["clean"].keys():
-        first = " and ".join(f"'{next(iter(sides[side]))}'" for side in ("clean", "noisy"))
-        raise SecliError(f"{clean} and {noisy} have no name in common; their first are {first}")
-    for name in sorted(sides["noisy"].keys() | sides["clean"].keys()):
-        found = {side: named.get(name, []) for side, named in sides.items()}
-        paths = _listed(found["noisy"] + found["clean"])
-        if missing := [side for side in found if not found[side]]:
-            listing.faults.append(f"{paths}: unpaired; no {missing[0]} recording has this name")
-        elif any(len(same_name) > 1 for same_name in found.values()):
-            listing.faults.append(f"{paths}: more than one pair by this name")
-        else:
-            _add(listing, name, {side: found[side][0] for side in found})
+    listing = Listing()
+    for name, paths in _same_names(clean, noisy, "noisy", listing.faults, name_of):
+        _add(listing, name, paths)
     return listing
+
+
+def pair_estimates(clean: Path, enhanced: Path) -> Listing:
+    """Of two files or two folders. Whether their lengths fit is for `score` to say."""
+    listing = Listing()
+    for path in (clean, enhanced):
+        path.stat()
+    if clean.is_dir() != enhanced.is_dir():
+        raise SecliError(f"{clean} and {enhanced} must be two files or two folders")
+    pairs = [(clean.stem, {"enhanced": enhanced.absolute(), "clean": clean.absolute()})]
+    if clean.is_dir():
+        pairs = list(_same_names(clean, enhanced, "enhanced", listing.faults))
+    listing.records = [{"id": name} | {x: str(pair[x]) for x in pair} for name, pair in pairs]
+    return listing
+
+
+def _same_names(
+    clean: Path, other: Path, kind: str, faults: list[str], name_of: Callable[[str], str] = str
+) -> Iterator[tuple[str, dict[str, Path]]]:
+    folders = {kind: other, "clean": clean}
+    sides = {side: named_recordings(folders[side], faults, name_of) for side in folders}
+    if not sides[kind].keys() & sides["clean"].keys():
+        first = " and ".join(f"'{next(iter(sides[side]))}'" for side in ("clean", kind))
+        raise SecliError(f"{clean} and {other} have no name in common; their first are {first}")
+    for name in sorted(sides[kind].keys() | sides["clean"].keys()):
+        found = {side: named.get(name, []) for side, named in sides.items()}
+        paths = _listed(found[kind] + found["clean"])
+        if missing := [side for side in found if not found[side]]:
+            faults.append(f"{paths}: unpaired; no {missing[0]} recording has this name")
+        elif any(len(same_name) > 1 for same_name in found.values()):
+            faults.append(f"{paths}: more than one pair by this name")
+        else:
+            yield name, {side: found[side][0] for side in found}
 
 
 def _add(listing: Listing, name: str, paths: Mapping[str, Path]) -> None:

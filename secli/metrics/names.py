@@ -16,6 +16,7 @@ ERROR_RATES = {
 _ALL = (*REFERENCE_METRICS, "lost", *DNSMOS_METRICS)
 METRICS = (*_ALL, *ERROR_RATES)
 LOWER_IS_BETTER = ("lost", *ERROR_RATES)
+DEFAULT_ASR = "openai/whisper-base"
 NOISY_PREFIX = "noisy_"
 """Before a metric's name: the score of the input from which `enhanced` was made."""
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from secli.audio.framing import Samples
+from secli.audio.segments import Segment
 from secli.data.decode import read_mono, resampled
 from secli.errors import SecliError, describe
 from secli.executor import choose_executor, core_count
@@ -14,40 +16,67 @@ from secli.metrics import SCORING_RATE, UnscorableError
 from secli.metrics.alignment import line_up, shared_part
 from secli.metrics.dnsmos import dnsmos
 from secli.metrics.lost import lost_share
-from secli.metrics.names import DNSMOS_METRICS, METRICS, NOISY_PREFIX, REFERENCE_METRICS
+from secli.metrics.names import (
+    DEFAULT_ASR,
+    DNSMOS_METRICS,
+    ERROR_RATES,
+    METRICS,
+    NOISY_PREFIX,
+    REFERENCE_METRICS,
+)
 from secli.metrics.quality import NARROW_RATE, perceptual_quality
 from secli.metrics.scores import Scores, require_sound
 
-_SCORE_FIELDS = {"unscored", "delay_ms", *METRICS, *(NOISY_PREFIX + name for name in METRICS)}
+_OF_EACH_RECORDING = (*METRICS, "transcript", *(errors for errors, _ in ERROR_RATES.values()))
+_SCORE_FIELDS = {
+    *("unscored", "delay_ms", "clean_transcript"),
+    *(prefix + name for name in _OF_EACH_RECORDING for prefix in ("", NOISY_PREFIX)),
+    *(length for _, length in ERROR_RATES.values()),
+}
 
 
 def score_records(
     records: Iterable[Record],
     metrics: Sequence[str] | None,
-    align: bool,
-    skip_noisy: bool,
     jobs: int | None,
     cluster: str | None = None,
+    **options: Any,
 ) -> Iterator[Record]:
     """Each record again, in order. A score that is null has its reason under `unscored`."""
-    score = partial(score_record, metrics=metrics, align=align, skip_noisy=skip_noisy)
-    with choose_executor(cluster, partial(Processes, jobs or core_count(), __name__)) as executor:
+    score = partial(score_record, metrics=metrics, **options)
+    modules = [__name__]
+    if _has_error_rate(metrics):
+        modules.append("secli.metrics.error_rates")
+    with choose_executor(cluster, partial(Processes, jobs or core_count(), *modules)) as executor:
         yield from executor.map(score, records, partial(_crashed, metrics=metrics))
 
 
 def score_record(
-    record: Record, metrics: Sequence[str] | None, align: bool = False, skip_noisy: bool = False
+    record: Record,
+    metrics: Sequence[str] | None,
+    align: bool = False,
+    skip_noisy: bool = False,
+    asr: str = DEFAULT_ASR,
+    language: str | None = None,
 ) -> Record:
     reference = _Recording(record, "clean")
-    noisy = _Recording(record, "noisy" if "noisy" in record else "audio", reference, align)
+    noisy = _Recording(record, _input_field(record), reference, align)
     enhanced = "enhanced" in record
     estimate = _Recording(record, "enhanced", reference, align) if enhanced else noisy
     result = {key: value for key, value in record.items() if key not in _SCORE_FIELDS}
     reasons = {}
+    if _has_error_rate(metrics):
+        from secli.metrics.error_rates import ErrorRates
 
-    def add(field: str, recording: _Recording, metric: str) -> None:
+        recordings = {one.field: one for one in (reference, noisy, estimate)}
+        rates = ErrorRates(record, lambda field: recordings[field].finite(), asr, language)
+
+    def add(prefix: str, recording: _Recording, metric: str) -> None:
+        field = prefix + metric
         try:
-            if metric == "si_snri":
+            if metric in ERROR_RATES:
+                result.update(rates.fields(metric, recording.field, prefix))
+            elif metric == "si_snri":
                 result[field] = recording.score("si_snr") - noisy.score("si_snr")
             else:
                 result[field] = recording.score(metric)
@@ -56,20 +85,31 @@ def score_record(
 
     metrics = metrics or _default_metrics(record)
     for metric in metrics:
-        add(metric, estimate, metric)
-    if enhanced and record.get("noisy") and not skip_noisy:
+        add("", estimate, metric)
+    if _has_input(record) and not skip_noisy:
         for metric in (name for name in metrics if name != "si_snri"):
-            add(NOISY_PREFIX + metric, noisy, metric)
+            add(NOISY_PREFIX, noisy, metric)
     if estimate.delay:
         result["delay_ms"] = estimate.delay * 1000 / SCORING_RATE
     return result | ({"unscored": reasons} if reasons else {})
 
 
+def _has_input(record: Record) -> bool:
+    return "enhanced" in record and bool(record.get(_input_field(record)))
+
+
+def _input_field(record: Record) -> str:
+    return "noisy" if "noisy" in record else "audio"
+
+
+def _has_error_rate(metrics: Sequence[str] | None) -> bool:
+    return any(name in ERROR_RATES for name in metrics or ())
+
+
 def _default_metrics(record: Record) -> Sequence[str]:
     if not record.get("clean"):
         return DNSMOS_METRICS
-    improved = record.get("noisy") and "enhanced" in record
-    return [name for name in REFERENCE_METRICS if improved or name != "si_snri"]
+    return [name for name in REFERENCE_METRICS if _has_input(record) or name != "si_snri"]
 
 
 def _crashed(record: Record, metrics: Sequence[str] | None) -> Record:
@@ -84,7 +124,7 @@ class _Recording:
     def __init__(
         self, record: Record, field: str, reference: _Recording | None = None, align: bool = False
     ) -> None:
-        self._field, self._path = field, record.get(field)
+        self.field, self._path, self._record = field, record.get(field), record
         self._reference, self._align = reference or self, align
         self.delay = 0
 
@@ -98,6 +138,10 @@ class _Recording:
             return self._telephone_pesq()
         return float(getattr(self._scores, metric))
 
+    def finite(self) -> Samples:
+        """Its samples, even if they are silent."""
+        return self._samples if self._decoded.any() else self._decoded
+
     def _telephone_pesq(self) -> float:
         """At 16 kHz, the ITU's code scores the same sound lower."""
         self._scores  # noqa: B018  (it checks both recordings, and finds the delay)
@@ -107,7 +151,7 @@ class _Recording:
 
     @cached_property
     def _samples(self) -> Samples:
-        require_sound(self._decoded, f"{self._field} recording")
+        require_sound(self._decoded, f"{self.field} recording")
         return self._decoded
 
     @cached_property
@@ -117,10 +161,13 @@ class _Recording:
     @cached_property
     def _own(self) -> tuple[Samples, int]:
         if not self._path:
-            raise UnscorableError(f"the record has no '{self._field.replace('audio', 'noisy')}'")
+            raise UnscorableError(f"the record has no '{self.field.replace('audio', 'noisy')}'")
         try:
             guide = None if self._reference is self else self._reference._path
-            return read_mono(Path(self._path), guide and Path(guide))
+            segment = Segment.of(self._record)
+            # An output holds only its segment already.
+            own = None if self.field == "enhanced" else segment
+            return read_mono(Path(self._path), guide and Path(guide), own, segment)
         except (SecliError, OSError) as error:
             raise UnscorableError(describe(error)) from None
 
@@ -130,7 +177,7 @@ class _Recording:
         try:
             clean, estimate, self.delay = line_up(*signals, shift=self._align)
         except UnscorableError as error:
-            raise UnscorableError(f"the {self._field} recording is {error}") from None
+            raise UnscorableError(f"the {self.field} recording is {error}") from None
         return Scores(clean, estimate)
 
     @cached_property

@@ -123,3 +123,24 @@ def test_a_bad_line_is_named_by_its_number(tmp_path, line):
     (path := tmp_path / "m.jsonl").write_bytes(b'{"noisy": "a"}\n\n' + line)
     with pytest.raises(SecliError, match=r"m\.jsonl, line 3: "):
         list(read_records(path, required=["noisy"]))
+
+
+def test_two_files_or_two_folders(secli, tmp_path):
+    first, _ = (save_pair(tmp_path, name) for name in ("a", "b"))
+    save(tmp_path / "noisy/b.wav", np.pad(speech(1), (160, 0)))
+    (alone,) = secli("score", first["clean"], first["noisy"], "-j", 1).records
+    assert (alone["id"], alone["enhanced"]) == ("a", first["noisy"])
+    save(tmp_path / "noisy/c.wav", speech(1))
+    result = secli("score", tmp_path / "clean", tmp_path / "noisy", "--align", "-j", 1)
+    assert result.records[0] == alone and result.records[1]["delay_ms"] == 10
+    assert result.exit_code == 1 and "c.wav: unpaired" in result.stderr
+    assert "two files or two folders" in secli("score", tmp_path, first["noisy"]).stderr
+    assert secli("score", first["clean"]).exit_code == 2
+
+
+def test_a_segment_is_cut_from_the_inputs_and_not_from_the_output(tmp_path):
+    record = save_pair(tmp_path, "a", 3) | {"start": 1.5, "duration": 1}
+    record["enhanced"] = save(tmp_path / "e.wav", speech(3)[24_000:40_000])
+    scored = score_record(record, ["si_snr"])
+    assert scored["si_snr"] > 60 > scored["noisy_si_snr"]
+    assert "'start' must be" in score_record(record | {"start": "1"}, ["stoi"])["unscored"]["stoi"]
