@@ -3,7 +3,14 @@ from pathlib import Path
 import click
 
 from secli.audio.limits import MAX_RATE, MIN_RATE
-from secli.cli.shared import PATH, emit, example, overwrite_option, refuse_existing
+from secli.cli.shared import (
+    PATH,
+    architecture_option,
+    emit,
+    example,
+    overwrite_option,
+    refuse_existing,
+)
 from secli.errors import SecliError
 from secli.manifest import read_records
 
@@ -45,6 +52,7 @@ def _parse_rates(ctx: click.Context, param: click.Parameter, text: str | None) -
     metavar="SEED",
     help="SOURCE is a preset: give it random weights, for tests and timings.",
 )
+@architecture_option
 @overwrite_option
 def export(
     source: str, output: Path, rates: list[int], random_weights: int | None, overwrite: bool

@@ -1,7 +1,7 @@
 """The options and the output that commands have in common."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,21 @@ def _complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> l
     return names or PATH.shell_complete(ctx, param, typed)
 
 
-model_option = click.option(
+def _allow(ctx: click.Context, param: click.Parameter, name: str | None) -> None:
+    if name and not ctx.resilient_parsing:
+        from secli.models.registry import allow_architecture
+
+        allow_architecture(name)
+
+
+architecture_option = click.option(
+    "--architecture",
+    metavar="MODULE:CLASS",
+    callback=_allow,
+    expose_value=False,
+    help="Import this class, to open a checkpoint of an outside architecture.",
+)
+_model_option = click.option(
     "-m",
     "--model",
     default="default",
@@ -43,6 +57,10 @@ cluster_option = click.option(
     "--cluster", metavar="ADDRESS", help="Hand the jobs to the Dask scheduler at this address."
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+
+
+def model_option[F: Callable[..., Any]](command: F) -> F:
+    return _model_option(architecture_option(command))
 
 
 def example(*lines: str) -> str:

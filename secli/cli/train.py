@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from secli.cli.shared import PATH, emit, example, overwrite_option
+from secli.cli.shared import PATH, architecture_option, emit, example, overwrite_option
 
 
 @click.command(
@@ -27,6 +27,7 @@ from secli.cli.shared import PATH, emit, example, overwrite_option
     "--minutes", type=click.FloatRange(min=0, min_open=True), help="Stop after this much training."
 )
 @click.option("--init", help="Start from this model, checkpoint or run, at a lower rate.")
+@architecture_option
 @click.option(
     "--seed", type=click.IntRange(min=0), help="Decides the first weights and every example."
 )

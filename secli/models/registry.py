@@ -1,5 +1,6 @@
 """The architectures and presets, as the files of `architectures` declare them."""
 
+import shlex
 from collections.abc import Mapping
 from importlib import import_module
 from pkgutil import iter_modules
@@ -9,6 +10,7 @@ from secli.errors import SecliError, unknown_name
 from secli.models import architectures
 from secli.models.config import Architecture
 from secli.models.denoiser import Denoiser, Model
+from secli.models.outside import imported, is_outside
 
 ARCHITECTURES: dict[str, Architecture] = {
     architecture.name: architecture
@@ -22,10 +24,23 @@ PRESETS = {
 }
 
 
+_ALLOWED: dict[str, Architecture] = {}
+
+
+def allow_architecture(name: str) -> None:
+    """Import a 'module:Class' that the user named, so that configurations can name it too."""
+    _ALLOWED[name] = imported(name)
+
+
 def architecture_of(config: Mapping[str, Any]) -> Architecture:
-    if (name := str(config.get("architecture"))) not in ARCHITECTURES:
-        raise unknown_name("architecture", name, ARCHITECTURES)
-    return ARCHITECTURES[name]
+    """Imports nothing: the configuration may be a stranger's."""
+    name, known = str(config.get("architecture")), ARCHITECTURES | _ALLOWED
+    if name in known:
+        return known[name]
+    if is_outside(name):
+        advice = f"if you trust that code, add --architecture {shlex.quote(name)}"
+        raise SecliError(f"this model is of an outside architecture; {advice}")
+    raise unknown_name("architecture", name, ARCHITECTURES)
 
 
 def build_model(config: Mapping[str, Any]) -> Model:

@@ -13,11 +13,13 @@ import torch
 from secli.atomic import replacing
 from secli.backends import open_network
 from secli.backends.network import AudioVisualNetwork
-from secli.data.store import Store, listed_paths
+from secli.data.store import Store, listed_records
 from secli.enhance.latency import time_chunks
 from secli.errors import SecliError
 from secli.manifest import ANY_FIELDS, Record, format_record
 from secli.models.loading import parameter_count
+from secli.models.outside import is_outside
+from secli.models.registry import allow_architecture
 from secli.search.settings import SearchSettings
 from secli.training.config import TrainConfig
 from secli.training.loop import Trainer
@@ -34,7 +36,7 @@ def steps_per_epoch(config: TrainConfig) -> float:
     sources = data.speech or data.pairs
     if not sources:
         raise SecliError("a search needs --speech or --pairs")
-    stores = (Store(listed_paths(source, ANY_FIELDS)) for source in sources)
+    stores = (Store.of(listed_records(source, ANY_FIELDS), ANY_FIELDS) for source in sources)
     seconds = sum(int(store.lengths.sum()) / store.rate for store in stores)
     return seconds / (data.batch * data.seconds)
 
@@ -57,6 +59,9 @@ def stored_result(folder: Path) -> Record | None:
 def evaluate(task: Task) -> Record:
     """Train a candidate, or go on where its training was stopped."""
     config, settings, folder = task
+    # A worker has imported nothing yet, and this configuration is the user's own.
+    if is_outside(name := config.model["architecture"]):
+        allow_architecture(name)
     trainer = Trainer(config, folder, resume=True, candidate=True)
     trained, valid = trainer.run(), trainer.data.valid
     if valid is None or "valid_si_snr" not in trained:

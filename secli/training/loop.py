@@ -18,6 +18,7 @@ from secli.executor.processes import Processes
 from secli.graph.locate import locate
 from secli.manifest import Record
 from secli.models.loading import load_weights
+from secli.models.outside import is_outside
 from secli.privacy import Access
 from secli.tensorfile import read_tensors
 from secli.training.batches import Batch, Data, batches, example_numbers, load_data
@@ -26,6 +27,7 @@ from secli.training.hardware import ProcessGroup
 from secli.training.learner import Learner
 from secli.training.optimiser import RunState, rate_factor
 from secli.training.run_folder import RunFolder
+from secli.training.trial import try_out
 from secli.training.validation import Validation, merit, require_scorable
 
 _LOG_EVERY = 50
@@ -51,6 +53,8 @@ class Trainer:
         self.config, self.group, self.progress = config, ProcessGroup(config), RunState()
         self.folder, self.learner = RunFolder(folder, config), Learner(config, self.group)
         self.model = self.learner.model
+        if is_outside(config.model["architecture"]):
+            try_out(self.model)
         self._saved = self.folder.saved_state(resume, overwrite) if self.group.leads else None
         if config.init and self.group.leads and not self._saved:
             tensors = read_tensors(locate(config.init, runs_first=True).stored_path())[1]

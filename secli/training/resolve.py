@@ -12,7 +12,8 @@ from secli.data.mix_settings import MIX_PRESETS
 from secli.errors import SecliError, unknown_name
 from secli.graph.locate import locate, shipped_models
 from secli.models.loading import load_weights
-from secli.models.registry import PRESETS, architecture_of, build_model
+from secli.models.outside import is_outside
+from secli.models.registry import PRESETS, allow_architecture, architecture_of, build_model
 from secli.settings import Settings, merged
 from secli.tensorfile import read_tensors
 from secli.training.config import TrainConfig
@@ -39,6 +40,9 @@ def resolve_config(
         chosen = merged(chosen, layer)
     preset = chosen.pop("preset", None)
     _refuse_unknown_keys(chosen)
+    # Only here is it sure that the name is the user's own, and not that of a stored file.
+    if isinstance(own := chosen.get("model"), dict) and is_outside(own.get("architecture")):
+        allow_architecture(own["architecture"])
     earlier = (resumed or {}).get("model", {})
     model = _choose_model(preset, chosen.get("model", {}), None if earlier else chosen.get("init"))
     still_default = preset == "default" and earlier.get("architecture") == model["architecture"]
