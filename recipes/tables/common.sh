@@ -98,7 +98,7 @@ beside() {
 
 # table TITLE METHOD REPORT_OPTION... <RECORDS
 table() {
-    printf '\n## %s\n\n%s Columns named published_ are the paper'"'"'s, on its own data.\n\n' "$1" "$2"
+    printf '\n## %s\n\n%s Columns named published_ are the paper'"'"'s, on its own data. Δ is the paired difference from the row that has none.\n\n' "$1" "$2"
     secli report - "${@:3}"
 }
 

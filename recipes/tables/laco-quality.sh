@@ -17,5 +17,5 @@ end_of_stages
     published laco-quality
     for name in laco-noisy "${rows[@]}"; do cat "$work/scores/$name.jsonl"; done
 } | table "LaCo-SENet: quality against latency" "$method" \
-    --by name --columns "name$(beside pesq stoi csig cbak covl)"
+    --compare name=laco-12.5ms --columns "name$(beside pesq stoi csig cbak covl)"
 for name in "${rows[@]}"; do cat "$work/scores/$name.jsonl"; done | plot laco-quality - --x name --y pesq,stoi

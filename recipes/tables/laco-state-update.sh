@@ -16,4 +16,4 @@ end_of_stages
     published laco-state-update
     for scheme in paper paper-no-ssu; do cat "$work"/scores/laco-*.$scheme.jsonl | tag scheme $scheme; done
 } | table "LaCo-SENet: selective state update" "$method Chunks of 16 frames." \
-    --by name,scheme --columns "name,scheme$(beside pesq)"
+    --by name,scheme --compare scheme --columns "name,scheme$(beside pesq)"

@@ -25,4 +25,4 @@ end_of_stages
         tag name "$name" <"$work/models/$name.jsonl"
     done
 } | table "Search: models" "$method The last two rows are the winners of searches." \
-    --by name --columns "name,parameters,published_megaparameters$(beside si_snri rtf)"
+    --compare name=av-baseline --columns "name,parameters,published_megaparameters$(beside si_snri rtf)"

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from secli.audio.framing import Samples
 from secli.audio.pcm import Quantiser
-from secli.audio.reading import open_recording
+from secli.audio.segments import Segment, open_segment
 from secli.errors import SecliError
 
 # One scale for every picture, so that they can be compared: dB of a full-scale sine.
@@ -31,9 +31,26 @@ class Clip(NamedTuple):
     is_cut: bool
 
 
-def make_clip(path: Path, seconds: float) -> Clip:
+class Opening(NamedTuple):
+    """The first seconds of a recording, in mono."""
+
+    samples: Samples
+    rate: int
+    is_cut: bool
+
+    def less(self, other: Opening) -> Opening:
+        """What this holds and the other lacks."""
+        taken = other.samples
+        if other.rate != self.rate:
+            from secli.data.decode import resampled
+
+            taken = resampled(taken, other.rate, self.rate)
+        return self._replace(samples=self.samples[: len(taken)] - taken[: len(self.samples)])
+
+
+def read_opening(path: Path, segment: Segment | None, seconds: float) -> Opening:
     blocks, length = [], 0
-    with open_recording(path) as recording:
+    with open_segment(path, segment) as recording:
         rate, wanted = recording.rate, round(seconds * recording.rate)
         for block in recording.blocks():
             blocks.append(block.mean(axis=1))
@@ -41,13 +58,16 @@ def make_clip(path: Path, seconds: float) -> Clip:
                 break
         if not length:
             raise SecliError("the recording is empty")
-    samples = np.nan_to_num(np.concatenate(blocks)[:wanted]).clip(-1, 1)
-    samples, rate = _playable(samples, rate)
+    return Opening(np.nan_to_num(np.concatenate(blocks)[:wanted]), rate, length > wanted)
+
+
+def make_clip(opening: Opening) -> Clip:
+    samples, rate = _playable(opening.samples.clip(-1, 1), opening.rate)
     sound, picture = io.BytesIO(), io.BytesIO()
     soundfile.write(sound, Quantiser(16).words(samples), rate, "PCM_16", format="FLAC")
     imsave(picture, _spectrogram(samples, rate), QUIETEST_DB, LOUDEST_DB, "magma", "webp")
     encoded = (b64encode(data.getvalue()).decode() for data in (sound, picture))
-    return Clip(next(encoded), next(encoded), len(samples) / rate, rate / 2000, length > wanted)
+    return Clip(next(encoded), next(encoded), len(samples) / rate, rate / 2000, opening.is_cut)
 
 
 def _playable(samples: Samples, rate: int) -> tuple[Samples, int]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from secli.errors import SecliError
-from secli.manifest import Record, read_records, source_name
+from secli.manifest import NOISY_FIELDS, Record, read_records, recording_in, source_name
 from secli.metrics.names import METRICS, NOISY_PREFIX
 from secli.metrics.summary import UNIT, summarise, unit_note
 from secli.report.comparison import Comparison, UnpairedError
@@ -110,7 +110,7 @@ def _groups(
 def _noisy_row(records: Sequence[Record], metrics: Sequence[str], unit: str) -> list[Record]:
     """The scores of the input, if every file's records were made from the same one."""
     files = list(groups_of(records, ["file"]).values())
-    inputs = [{record.get("noisy") for record in file} for file in files]
+    inputs = [{recording_in(record, NOISY_FIELDS) for record in file} for file in files]
     known = fields_of(files[0])
     before = [metric for metric in metrics if NOISY_PREFIX + metric in known]
     if not before or any(paths != inputs[0] for paths in inputs):

@@ -12,18 +12,22 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from secli.atomic import replacing
+from secli.audio.segments import Segment
 from secli.console import printable
 from secli.errors import SecliError, describe
 from secli.manifest import Record
 from secli.metrics.names import LOWER_IS_BETTER, NOISY_PREFIX
 from secli.metrics.summary import is_number
-from secli.report.clips import LOUDEST_DB, QUIETEST_DB, make_clip
+from secli.report.clips import LOUDEST_DB, QUIETEST_DB, make_clip, read_opening
 from secli.report.overview import Overview, overview, scores_in
 from secli.report.plots import write_figure
 from secli.report.selection import in_order
 from secli.report.tables import cell_text, fields_of, is_numeric
 
-_VERSIONS = ("noisy", "enhanced", "clean", "audio")
+_VERSIONS = ("noisy", "audio", "enhanced", "removed", "clean")
+_OUTPUTS = ("enhanced", "removed")
+"""These hold only their record's segment."""
+_FINDINGS = ("removed_db", "speech_share", "seconds")
 _RANKED_BY = ("pesq", "dnsmos_ovrl")
 
 
@@ -44,6 +48,8 @@ def write_page(
         metric = next(name for name in (*_RANKED_BY, *metrics) if name in metrics)
         records = sorted(records, key=lambda record: _rank(record.get(metric), metric))
         order = f"Worst first, by {metric}"
+    elif is_numeric(records, "removed_db"):
+        records, order = in_order(records, "-removed_db"), "Most changed first"
     else:
         order = "Recordings"
     audible = [record for record in records if any(record.get(name) for name in _VERSIONS)]
@@ -56,6 +62,11 @@ def write_page(
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
+    everything = overview(records, each=True).rows if metrics else None
+    if cards and not metrics and summary.rows == summary.records:
+        # A row for each file would push the players far down the page.
+        everything = [_those(record, ("file", "id", *_FINDINGS)) for record in records]
+        summary = summary._replace(rows=[{"recordings": len(records)}])
     page = environment.from_string(template).generate(
         summary=_table(summary.rows),
         notes=summary.notes,
@@ -64,12 +75,17 @@ def write_page(
         cards=cards,
         count=len(audible),
         scale=(QUIETEST_DB, LOUDEST_DB),
-        everything=_table(overview(records, each=True).rows) if metrics else None,
+        has_means=bool(metrics),
+        everything=_table(everything) if everything else None,
     )
     heard = [source for card in cards for source in card["sources"]]
     with replacing(path, made_from=heard) as partial, partial.open("w", encoding="utf-8") as file:
         file.writelines(page)
     return [fault for card in cards for fault in card["faults"]]
+
+
+def _those(record: Record, fields: Sequence[str]) -> Record:
+    return {name: record[name] for name in fields if name in record}
 
 
 def _rank(score: Any, metric: str) -> float:
@@ -79,13 +95,20 @@ def _rank(score: Any, metric: str) -> float:
 
 
 def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:
-    clips, faults = {}, []
+    openings, faults = {}, []
     for version in (name for name in _VERSIONS if record.get(name)):
         try:
-            clips[version] = make_clip(Path(record[version]), seconds)
+            segment = None if version in _OUTPUTS else Segment.of(record)
+            openings[version] = read_opening(Path(record[version]), segment, seconds)
         except (SecliError, OSError) as error:
             faults.append(describe(error))
+    sources = [record[version] for version in openings]
+    given = openings.get("noisy") or openings.get("audio")
+    if not metrics and given and "enhanced" in openings and not record.get("removed"):
+        openings["removed"] = given.less(openings["enhanced"])
     rows = [{"": "scores"} | {metric: record.get(metric) for metric in metrics}]
+    if not metrics:
+        rows = [_those(record, _FINDINGS)]
     if any(NOISY_PREFIX + metric in record for metric in metrics):
         before = {metric: record.get(NOISY_PREFIX + metric) for metric in metrics}
         rows = [{"": "noisy"} | before, rows[0] | {"": "enhanced"}]
@@ -93,11 +116,11 @@ def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:
     name = record.get("id") or next(record[name] for name in _VERSIONS if record.get(name))
     return {
         "name": f"{record['file']}: {name}" if "file" in record else name,
-        "scores": _table(rows) if metrics else None,
+        "scores": _table(rows) if rows[0] else None,
         "reasons": list(dict.fromkeys(map(str, reasons))),
         "faults": faults,
-        "clips": clips,
-        "sources": [record[version] for version in clips],
+        "clips": {name: make_clip(openings[name]) for name in _VERSIONS if name in openings},
+        "sources": sources,
     }
 
 

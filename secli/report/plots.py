@@ -109,6 +109,7 @@ def _telling_fields(records: Sequence[Record], x: str | None) -> list[str]:
 def _usual_measures(records: Sequence[Record], x: str | None) -> list[str]:
     numeric = [f for f in fields_of(records) if f != x and is_numeric(records, f)]
     usual = [f for f in (*_USUAL_PLOTS.get(x or "", ()), *METRICS) if f in numeric]
+    usual = usual or [f for f in ("removed_db", "speech_share") if f in numeric]
     measures = usual or [f for f in numeric if (x, f) != ("step", "seconds")]
     if not measures:
         raise SecliError("these records have no numbers to plot")

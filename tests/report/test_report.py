@@ -8,7 +8,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from speech_cases import as_lines, save_pair
+from speech_cases import as_lines, noise, save, save_pair
 
 from secli.report.overview import overview
 from secli.report.plots import draw
@@ -136,3 +136,21 @@ def test_the_page_has_the_worst_first_and_names_stay_text(secli, tmp_path):
     assert parsed.texts.index(markup) < parsed.texts.index("middling")
     heard = soundfile.read(io.BytesIO(b64decode(re.search('data-sound="(.*?)"', page)[1])))[0]
     assert (heard == soundfile.read(records[2]["noisy"])[0][:16_000]).all()
+
+
+def test_without_scores_the_most_changed_come_first_with_what_was_removed(secli, tmp_path):
+    records = []
+    for name, fall in (("slight", 1), ("heavy", 9)):
+        pair = save_pair(tmp_path, name)
+        records.append({"id": name, "noisy": pair["noisy"], "removed_db": fall})
+        records[-1]["enhanced"] = pair["clean"]
+    records[0]["removed"] = save(tmp_path / "removed.wav", noise(1, 5))
+    half = soundfile.read(records[1]["enhanced"])[0][8000:]
+    records[1] |= {"start": 0.5, "enhanced": save(tmp_path / "half.wav", half)}
+    result = secli("report", "-", "--html", tmp_path / "page.html", stdin=as_lines(records))
+    page = (tmp_path / "page.html").read_text()
+    assert result.exit_code == 0 and re.findall("<h3>(.*?)<", page) == ["heavy", "slight"]
+    assert re.findall(r"> (\w+)</label>", page) == ["noisy", "enhanced", "removed"] * 2
+    sounds = re.findall('data-sound="(.*?)"', page)
+    for sound, expected in zip(sounds[2::3], (noise(1)[8000:], noise(1, 5))):
+        assert soundfile.read(io.BytesIO(b64decode(sound)))[0] == pytest.approx(expected, abs=1e-4)
