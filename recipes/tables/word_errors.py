@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Word error rates before and after `secli enhance`, at each --limit-db, as a Markdown table.
 
-Run it again to go on after a stop. Delete WORK/scores/limit-* after changing the model.
+Run it again to go on after a stop. Delete WORK/scores/enhanced.jsonl after changing the model.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
@@ -60,7 +61,7 @@ def mixtures(heard: list[Record], pairs: Path, work: Path) -> Iterator[Record]:
         for snr in SNRS_DB:
             noisy = clean + noise * rms(clean) / rms(noise) * from_db(-snr)
             path = saved(work / "noisy" / str(snr) / f"{piece['id']}.wav", noisy)
-            yield {"id": piece["id"], "snr_db": snr, "noisy": path, "text": piece["transcript"]}
+            yield {"id": piece["id"], "snr_db": snr, "noisy": path, "text": piece["asr_text"]}
 
 
 def main() -> None:
@@ -81,20 +82,18 @@ def main() -> None:
             path.write_text(scores)
         return list(read_records(path))
 
-    def enhanced(limit: str) -> Iterator[Record]:
-        options = ["--overwrite", "-j", given.jobs] + ["--limit-db", limit] * (limit != "none")
-        (path := given.work / "enhanced.jsonl").write_text(
-            secli("enhance", "-", "-o", given.work / f"limit-{limit}", *options, records=noisy)
-        )
-        yield from read_records(path)
+    def enhanced() -> Iterator[Record]:
+        for limit in LIMITS_DB:
+            options = ["--overwrite", "-j", given.jobs] + ["--limit-db", limit] * (limit != "none")
+            lines = secli("enhance", "-", "-o", given.work / limit, *options, records=noisy)
+            yield from (json.loads(line) | {"limit_db": limit} for line in lines.splitlines())
 
     paths = [saved(given.work / f"clean/{n:03}.wav", x) for n, x in enumerate(pieces(given.speech))]
     clean = [{"id": path.stem, "audio": path, "clean": path} for path in paths]
     heard = scored("clean", clean, given.reference_asr)
     noisy = list(mixtures(heard, given.pairs, given.work))
     rows = [record | {"limit_db": "noisy"} for record in scored("noisy", noisy)]
-    for limit in LIMITS_DB:
-        rows += [x | {"limit_db": limit} for x in scored(f"limit-{limit}", enhanced(limit))]
+    rows += scored("enhanced", enhanced())
     options = ["--by", "snr_db,limit_db", "--compare", "limit_db", "--columns", "wer,cer"]
     print(secli("report", "-", *options, records=sorted(rows, key=lambda x: x["snr_db"])), end="")
 

@@ -34,8 +34,8 @@ class ErrorRates:
             prefix + metric: errors / len(wanted),
             prefix + errors_field: errors,
             length_field: len(wanted),
-            prefix + "transcript": transcript,
-        } | ({"clean_transcript": self._reference} if self._record.get("text") is None else {})
+            prefix + "asr_text": transcript,
+        } | ({"clean_asr_text": self._reference} if self._record.get("text") is None else {})
 
     def _units(self, text: str, metric: str) -> list[str]:
         plain = self._recogniser.normalised(text, self._language)

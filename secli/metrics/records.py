@@ -27,9 +27,9 @@ from secli.metrics.names import (
 from secli.metrics.quality import NARROW_RATE, perceptual_quality
 from secli.metrics.scores import Scores, require_sound
 
-_OF_EACH_RECORDING = (*METRICS, "transcript", *(errors for errors, _ in ERROR_RATES.values()))
+_OF_EACH_RECORDING = (*METRICS, "asr_text", *(errors for errors, _ in ERROR_RATES.values()))
 _SCORE_FIELDS = {
-    *("unscored", "delay_ms", "clean_transcript"),
+    *("unscored", "delay_ms", "clean_asr_text"),
     *(prefix + name for name in _OF_EACH_RECORDING for prefix in ("", NOISY_PREFIX)),
     *(length for _, length in ERROR_RATES.values()),
 }

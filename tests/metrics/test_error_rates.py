@@ -101,7 +101,7 @@ def test_texts_are_normalised(scored, language, text, heard, errors):
 
 def test_without_text_the_clean_recording_is_the_reference(scored, tmp_path):
     record = scored("red green", "red", enhanced=save(tmp_path / "e.wav", 0 * speech(0.1)))
-    assert (record["clean_transcript"], record["wer"], record["noisy_wer"]) == ("red green", 1, 0.5)
+    assert (record["clean_asr_text"], record["wer"], record["noisy_wer"]) == ("red green", 1, 0.5)
 
 
 @pytest.mark.parametrize(
