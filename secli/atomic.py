@@ -1,10 +1,10 @@
 """Files that appear whole or not at all."""
 
-import fcntl
 import os
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from secli.privacy import Access, Sources
@@ -30,25 +30,33 @@ def replacing(path: Path, made_from: Sources | Access = ()) -> Iterator[Path]:
             raise
 
 
-@contextmanager
-def _claim(partial: Path) -> Iterator[None]:
-    """Raises `BlockingIOError` while another has the claim, which ends with its process."""
-    # A file of its own, because on an SMB share a lock also keeps the writer out.
-    lock = partial.with_suffix(".lock")
-    descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise
-        except OSError:  # some disks have no locks
-            pass
-        try:
-            yield
-        finally:
-            lock.unlink(missing_ok=True)
-    finally:
-        os.close(descriptor)
+# A claim is a file of its own, because on an SMB share a lock also keeps the writer out. It ends
+# with its process. Importing `filelock` for this would add a tenth to a short command's time.
+if sys.platform == "win32":
+
+    def _claim(partial: Path) -> AbstractContextManager[object]:
+        """Raises `FileExistsError` while another has the claim."""
+        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
+        return open(os.open(partial.with_suffix(".lock"), flags), "wb", buffering=0)
+
+else:
+    import fcntl
+
+    @contextmanager
+    def _claim(partial: Path) -> Iterator[None]:
+        """Raises `BlockingIOError` while another has the claim."""
+        lock = partial.with_suffix(".lock")
+        with open(os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "wb", 0) as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise
+            except OSError:  # some disks have no locks
+                pass
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
 
 
 def clear_leftovers(paths: Iterable[str]) -> None:

@@ -1,5 +1,7 @@
 """Records: the JSON Lines that commands read and write."""
 
+import codecs
+import io
 import json
 import os
 import re
@@ -16,7 +18,7 @@ type Record = dict[str, Any]
 
 PATH_FIELDS = ("noisy", "clean", "enhanced", "removed", "video", "audio", "mouths", "checkpoint")
 _SNIFFED_BYTES = 64
-# A sound file's first letters, or bytes that no text has. UTF-16 gets an error of its own.
+# A sound file's first letters, or bytes that no text has. UTF-16 is text.
 _BINARY = re.compile(rb"RIFF|OggS|fLaC|FORM|ID3|\xff[\xe0-\xfd]|(?!\xff\xfe|\xfe\xff).*[\0-\x08]")
 # Which field is the recording, to those who want it with its noise, without, or as it comes.
 NOISY_FIELDS, CLEAN_FIELDS = ("noisy", "audio", "video"), ("audio", "clean")
@@ -41,6 +43,8 @@ def read_records(source: str | Path, required: Sequence[str] = ()) -> Iterator[R
             raise SecliError(
                 f"{source_name(source)} holds audio or other data, not records; {hint}"
             )
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # PowerShell's `>`
+            start, lines = b"", io.BytesIO(_from_utf16(start + lines.read(), source))
         first = start if start.endswith(b"\n") else start + lines.readline()
         for number, line in enumerate(chain([first], lines), start=1):
             try:
@@ -49,6 +53,13 @@ def read_records(source: str | Path, required: Sequence[str] = ()) -> Iterator[R
                 raise SecliError(f"{source_name(source)}, line {number}: {error}") from None
             if record is not None:
                 yield record
+
+
+def _from_utf16(data: bytes, source: str | Path) -> bytes:
+    try:
+        return data.decode("utf-16").encode()
+    except UnicodeDecodeError:
+        raise SecliError(f"{source_name(source)}: starts as UTF-16 text, but is not") from None
 
 
 def is_stored(source: str | Path) -> bool:

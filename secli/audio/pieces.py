@@ -25,7 +25,16 @@ type Piece = bytes | Extent
 
 def read_at(file: BinaryIO, start: int, size: int) -> bytes:
     """Leaves the file's position alone, which libsndfile may be relying on."""
-    return os.pread(file.fileno(), size, start) if start >= 0 and size > 0 else b""
+    if start < 0 or size <= 0:
+        return b""
+    if hasattr(os, "pread"):
+        return os.pread(file.fileno(), size, start)
+    position = os.lseek(number := file.fileno(), 0, os.SEEK_CUR)
+    try:
+        os.lseek(number, start, os.SEEK_SET)
+        return os.read(number, size)
+    finally:
+        os.lseek(number, position, os.SEEK_SET)
 
 
 def whole(file: BinaryIO) -> Extent:

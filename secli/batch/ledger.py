@@ -7,6 +7,7 @@ Lines hold no names: sharing the folder does not share the paths of its inputs.
 import json
 import os
 import platform
+import threading
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ from secli.manifest import Record
 from secli.privacy import Access
 
 VERSION = 1
+# On Windows an append is a seek and then a write.
+_APPENDING = threading.Lock()
 
 
 class Entry(NamedTuple):
@@ -47,11 +50,12 @@ class Ledger:
         damage = {"damaged": entry.damage} if entry.damage else {}
         if access not in self._paths:
             # A file for each machine, because network file systems do not keep appends apart.
-            mark = digest(platform.node(), os.getuid(), access)[:8]
+            user = os.getuid() if hasattr(os, "getuid") else os.environ.get("USERNAME")
+            mark = digest(platform.node(), user, access)[:8]
             with suppress(FileExistsError):
                 access.create(path := Path(self._folder, f".secli-made-{mark}.jsonl"))
             self._paths[access] = path
-        with open(self._paths[access], "ab") as file:
+        with _APPENDING, open(self._paths[access], "ab") as file:
             # The line break comes first, to end any line that a full disk cut short.
             file.write(f"\n{json.dumps(line | damage | {'findings': entry.findings})}".encode())
 

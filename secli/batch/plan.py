@@ -16,6 +16,7 @@ from secli.audio.segments import Segment, real_segment
 from secli.enhance.options import Ranges, parse_ranges
 from secli.errors import SecliError, describe
 from secli.manifest import NOISY_FIELDS, Record, is_stored, read_records, recording_in, source_name
+from secli.paths import below_common_folder
 
 HIDDEN = "hidden"
 _MANIFEST_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -201,11 +202,10 @@ def _jobs_in_manifest(manifest: str, plan: Plan) -> Iterator[Job]:
                 plan.faults.append(f"{source_name(manifest)}, record {number}: {error}")
         else:
             plan.faults.append(f"{source_name(manifest)}, record {number}: it has no 'noisy' path")
-    folders = {os.path.dirname(job.name) for job in jobs if not job.segment}
-    root = os.path.commonpath(folders) if folders else ""
-    for job in jobs:
-        job.name = job.name if job.segment else job.name[len(root) :].lstrip(os.sep)
-        yield job
+    whole = [job for job in jobs if not job.segment]
+    for job, name in zip(whole, below_common_folder([job.name for job in whole])[1]):
+        job.name = name
+    yield from jobs
 
 
 def _job_of_record(source: str, record: Record) -> Job:
@@ -226,7 +226,7 @@ def _name_outputs(plan: Plan, jobs: list[Job]) -> None:
     for job in jobs:
         stem = os.path.splitext(job.name)[0]
         if not any("id" in record for record in job.records):
-            job.id = stem if stems[stem] == 1 else job.name
+            job.id = (stem if stems[stem] == 1 else job.name).replace(os.sep, "/")
         job.name = f"{stem}.{plan.format}" if plan.format else job.name
         first = named.setdefault(job.name, job)
         if first is job:

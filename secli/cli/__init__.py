@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from secli.cli.streams import prepare_streams
 from secli.errors import SecliError, describe
 from secli.version import __version__
 
@@ -29,7 +30,7 @@ _EXTRA_OF_PACKAGE = {
     **dict.fromkeys(("pesq", "pystoi", "speechmos", "threadpoolctl"), "score"),
     **dict.fromkeys(("matplotlib", "jinja2"), "report"),
     **dict.fromkeys(("onnx", "onnx_ir", "onnxruntime", "onnxscript"), "onnx"),
-    **dict.fromkeys(("pydantic", "scipy"), "data"),
+    **dict.fromkeys(("filelock", "pydantic", "scipy"), "data"),
     **dict.fromkeys(("transformers", "rapidfuzz"), "asr"),
     "skimage": "video",
     "distributed": "cluster",
@@ -44,7 +45,8 @@ def _how_to_get(package: str, command: str) -> str:
     extra = _EXTRA_OF_PACKAGE[package]
     if (package, command) == ("torch", "score"):
         extra = "asr"
-    if extra not in ("asr", "cluster", "onnx", "zig") or (extra, command) == ("onnx", "score"):
+    is_apart = extra in ("asr", "cluster", "onnx", "zig") or package == "pesq"
+    if not is_apart or (extra, command) == ("onnx", "score"):
         # The package is part of its command's extra.
         extra = _EXTRA_OF_COMMAND.get(command, extra)
     install = f'in secli\'s folder, run: pip install ".[{extra}]"'
@@ -93,17 +95,10 @@ def main() -> None:
 
     Commands write records as JSON Lines to stdout, and read them from a manifest or from '-'.
     """
-    _fill_closed_streams()
+    prepare_streams()
     # Parallel work is split by file; OpenBLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(_skip_last_collection)
-
-
-def _fill_closed_streams() -> None:
-    """Else the next file to be opened would take the number, and get what is printed."""
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:
-            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 def _skip_last_collection() -> None:

@@ -1,16 +1,21 @@
 """Keeping two processes from writing the same thing."""
 
-import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import lock_descriptor
+
+# Whoever the umask lets write beside it can take it, and nobody else can open it to hold it.
+_MODE = 0o622
 
 
 @contextmanager
 def locked(path: Path, wait: bool) -> Iterator[None]:
     """Raises `BlockingIOError` if taken and not `wait`. The lock ends with its process."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as file:
-        # Unlike `flock`, this is not inherited by workers, which can outlive a killed parent.
-        fcntl.lockf(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, _MODE), "wb") as file:
+        if not lock_descriptor(file.fileno(), blocking=wait):
+            raise BlockingIOError
         yield

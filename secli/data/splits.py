@@ -1,7 +1,6 @@
 """Training, validation and test parts that share no speaker and no noise recording."""
 
 import hashlib
-import os
 import re
 from collections.abc import Sequence, Set
 from pathlib import Path
@@ -10,6 +9,7 @@ from secli.data.dns_names import group_in, may_speak_elsewhere
 from secli.data.store import listed_records, path_in
 from secli.errors import SecliError
 from secli.manifest import ANY_FIELDS, Record
+from secli.paths import below_common_folder
 
 HELD_OUT_SHARE = 0.05
 FEWEST_GROUPS = 3
@@ -48,8 +48,8 @@ def held_out(names: Set[str], share: float) -> dict[str, str]:
 def group_names(records: Sequence[Record], by: str) -> tuple[Path, list[str]]:
     """The folder that holds them all, and each one's `speaker` or `recording`; '' if unknown."""
     paths = [path_in(record, ANY_FIELDS) for record in records]
-    root = Path(os.path.commonpath([path.parent for path in paths]))
-    relative = [path.relative_to(root).with_suffix("") for path in paths]
+    common, names = below_common_folder(list(map(str, paths)))
+    root, relative = Path(common), [Path(name).with_suffix("") for name in names]
     guesses = _speakers(relative) if by == "speaker" else [path.as_posix() for path in relative]
     return root, [
         group_in(path.as_posix(), by) or guess if record.get(by) is None else str(record[by])

@@ -1,7 +1,6 @@
 """Recordings decoded once into the cache, then memory-mapped."""
 
 import hashlib
-import os
 import shutil
 import zlib
 from collections.abc import Sequence
@@ -29,6 +28,7 @@ from secli.executor import core_count
 from secli.executor.threads import Threads
 from secli.identity import digest, file_stamp
 from secli.manifest import CLEAN_FIELDS, Record, read_records, recording_in
+from secli.paths import below_common_folder
 from secli.privacy import Access
 
 _LAYOUT = "float16-2"
@@ -135,9 +135,9 @@ class Store:
         place = slice(self.starts[index], self.starts[index] + self.lengths[index])
         if not self._checked[index]:
             if zlib.crc32(self._samples[place].data) != self._entries["checksum"][index]:
+                del self._samples  # Windows cannot replace a file that is mapped
                 with locked(self._stem.with_suffix(".lock"), wait=True):
                     self._decode()
-                del self._samples
             self._checked[index] = True
         return self._samples[place]
 
@@ -169,7 +169,8 @@ class Store:
                 if (entries := self._stored_entries()) is None:
                     entries = self._decode()
         if not entries["level"].any():
-            common = os.path.commonpath([path.absolute() for path in self.paths])
+            common = below_common_folder([str(path.absolute()) for path in self.paths])[0]
+            common = common if common and len(self.paths) > 1 else str(self.paths[0])
             raise SecliError(f"{common}: every recording is silent")
         return entries
 

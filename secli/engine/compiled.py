@@ -16,6 +16,7 @@ from secli.cache import cache_folder
 from secli.engine.target import Target
 from secli.graph.circuit import Part
 from secli.graph.nodes import Array
+from secli.privacy import Access
 
 _SIZES = struct.Struct("<5Q")
 _DIGEST_BYTES = 32
@@ -73,6 +74,7 @@ def compile_cached(identity: str, compile_it: Callable[[], Compiled], target: Ta
             return Compiled.from_bytes(data)
 
     compiled = compile_it()
-    with suppress(OSError), replacing(path) as partial:
+    # It holds the weights, which may have been learnt from private recordings.
+    with suppress(OSError), replacing(path, Access(0o700)) as partial:
         partial.write_bytes(checksum(data := compiled.to_bytes()) + data)
     return compiled

@@ -1,5 +1,6 @@
 """Processes, for work that holds the GIL or can take a process down, as PESQ's C code can."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -11,6 +12,7 @@ from secli.executor import Executor, FatalJobError, Pending
 from secli.executor.forks import end_with_command, fork_server
 
 _WAITING_PER_PROCESS = 8
+_MOST_ON_WINDOWS = 61
 
 
 class Processes(Executor):
@@ -19,6 +21,7 @@ class Processes(Executor):
     def __init__(
         self, count: int, *modules: str, prepare: Callable[[], None] | None = None
     ) -> None:
+        count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         self._count, self.most_waiting = count, count * _WAITING_PER_PROCESS
         self._start = partial(
             ProcessPoolExecutor,

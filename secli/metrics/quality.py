@@ -1,10 +1,10 @@
 """PESQ (ITU-T P.862), within the limits of the `pesq` package."""
 
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from pesq import PesqError, pesq
 
 from secli.audio.framing import Samples
 from secli.metrics import SCORING_RATE, UnscorableError
@@ -23,6 +23,8 @@ def perceptual_quality(
     clean: Samples, estimate: Samples, mode: Literal["wb", "nb"], rate: int = SCORING_RATE
 ) -> float:
     """MOS-LQO. A long pair is cut at pauses, and its pieces with speech count by their length."""
+    from pesq import PesqError, pesq
+
     if len(clean) < rate // 4:
         raise UnscorableError("shorter than 0.25 s")
     pieces = [slice(start, end) for start, end in pairwise(_cuts(clean, rate))]
@@ -51,3 +53,7 @@ def _cuts(clean: Samples, rate: int) -> list[int]:
         nearby = clean[start : start + 2 * leeway].reshape(-1, pause)
         cuts.append(start + int(np.square(nearby).sum(axis=1).argmin()) * pause + pause // 2)
     return [*cuts, len(clean)]
+
+
+def has_pesq() -> bool:
+    return find_spec("pesq") is not None

@@ -17,6 +17,7 @@ from secli.errors import SecliError
 from secli.manifest import Record
 from secli.metrics.names import METRICS, NOISY_PREFIX
 from secli.metrics.summary import is_number, mean_of
+from secli.privacy import Access, Sources
 from secli.report.selection import groups_of, require_fields
 from secli.report.tables import cell_text, fields_of, is_numeric
 
@@ -81,8 +82,8 @@ def draw(
     return figure
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+def save_figure(figure: Figure, path: Path, made_from: Sources | Access = ()) -> None:
+    with replacing(path, made_from) as partial, partial.open("wb") as file:
         write_figure(figure, file, path.suffix[1:].lower())
 
 

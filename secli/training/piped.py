@@ -7,7 +7,7 @@ from typing import Any
 
 from secli.atomic import replacing
 from secli.errors import SecliError
-from secli.manifest import format_record, is_stored, read_records, source_name
+from secli.manifest import PATH_FIELDS, format_record, is_stored, read_records, source_name
 from secli.training.resolve import SOURCE_KEYS
 
 
@@ -27,10 +27,12 @@ def kept_source(source: Path, run: Path) -> Path:
         return source.absolute()
     if "LOCAL_RANK" in os.environ:
         raise SecliError("the processes of torchrun cannot share a pipe; save the manifest first")
-    text = "".join(format_record(record) + "\n" for record in read_records(source)).encode()
+    records = list(read_records(source))
+    text = "".join(format_record(record) + "\n" for record in records).encode()
     if not text:
         raise SecliError(f"{source_name(source)}: no records")
     copy = run.absolute() / f"piped-{hashlib.sha256(text).hexdigest()[:12]}.jsonl"
-    with replacing(copy) as partial:
+    named = (record[field] for record in records for field in PATH_FIELDS if record.get(field))
+    with replacing(copy, made_from=filter(os.path.exists, named)) as partial:
         partial.write_bytes(text)
     return copy

@@ -11,6 +11,7 @@ from secli.data.assignments import parse_assignment
 from secli.data.mix_settings import MIX_PRESETS
 from secli.errors import SecliError, unknown_name
 from secli.graph.locate import locate, shipped_models
+from secli.metrics.quality import has_pesq
 from secli.models.loading import load_weights
 from secli.models.outside import is_outside
 from secli.models.registry import PRESETS, allow_architecture, architecture_of, build_model
@@ -58,7 +59,20 @@ def resolve_config(
     elif chosen.get("init"):
         rate = defaults["optimiser"]["rate"] * FINE_TUNING_RATE_SHARE
         defaults = merged(defaults, {"optimiser": {"rate": rate}})
-    return TrainConfig.parse(merged(defaults, chosen | {"model": model}))
+    config = TrainConfig.parse(values := merged(defaults, chosen | {"model": model}))
+    return config if has_pesq() else TrainConfig.parse(merged(values, _without_pesq(config)))
+
+
+def _without_pesq(config: TrainConfig) -> dict[str, Any]:
+    """It has no wheels, so a machine without a C compiler lacks it."""
+    changes: dict[str, Any] = {}
+    if config.select_by == "pesq" and config.data.valid:
+        changes["select_by"] = "si_snr"
+        say("pesq is not installed, so SI-SNR chooses the best checkpoint")
+    if config.loss.metric:
+        changes["loss"] = {"metric": 0}
+        say("pesq is not installed, so the loss leaves out its metric discriminator")
+    return changes
 
 
 def _choose_model(preset: Any, changes: Any, init: Any) -> dict[str, Any]:

@@ -107,7 +107,7 @@ class RunFolder:
         from secli.report.plots import draw, save_figure
 
         if self.log.exists() and (records := list(read_records(self.log))):
-            save_figure(draw(records), self.curves)
+            save_figure(draw(records), self.curves, self.access)
 
     def _read_last(self) -> tuple[RunState, Tensors]:
         header, tensors = read_tensors(self.last)

@@ -10,6 +10,7 @@ import torch
 from secli.errors import SecliError
 from secli.executor import Executor, Pending
 from secli.metrics import UnscorableError
+from secli.metrics.quality import has_pesq
 from secli.metrics.scores import Scores, those_scorable
 from secli.models.denoiser import Model
 from secli.models.loading import weights_of
@@ -59,9 +60,8 @@ class Validation:
         for prefix, form in (("", estimate), (FOR_FILES, estimate.for_files)):
             if form:
                 pair = example["clean"].numpy(), form.samples[0].cpu().numpy()
-                self._jobs.append(
-                    (prefix, scorers.submit(partial(those_scorable, *pair, _METRICS)))
-                )
+                metrics = _METRICS if has_pesq() else ("si_snr",)
+                self._jobs.append((prefix, scorers.submit(partial(those_scorable, *pair, metrics))))
         return float(sum(Comparison(model, estimate, batch, config.loss).terms().values()))
 
     def done(self) -> bool:

@@ -22,7 +22,7 @@ def cache_mouths(video: Path) -> Path:
         bridged = bridge(list(find_mouths(video)))
         if bridged is None:
             raise no_face(video)
-        with replacing(path) as partial, partial.open("wb") as file:
+        with replacing(path, made_from=[video]) as partial, partial.open("wb") as file:
             np.save(file, bridged[0])
     return path
 

@@ -373,3 +373,12 @@ def test_only_the_treble_learns_when_asked(secli, command, tmp_path):
     before, after = state(tmp_path / "a", "best"), state(tmp_path / "b")
     changed = {name for name in before if (before[name] != after[name]).any()}
     assert changed == {name for name in before if name.startswith("treble.")}
+
+
+@pytest.mark.parametrize("preset", ["default", "laco-25ms"])
+def test_training_goes_on_without_pesq(secli, command, tmp_path, monkeypatch, preset):
+    monkeypatch.setitem(sys.modules, "pesq", None)
+    result = secli(*command(tmp_path, preset=preset, steps=2))
+    assert "SI-SNR chooses the best" in result.stderr
+    assert ("discriminator" in result.stderr) == (preset != "default")
+    assert result.records[0]["checkpoint"] == str(tmp_path / "best.safetensors")

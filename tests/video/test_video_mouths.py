@@ -112,3 +112,8 @@ def test_mouths_are_cropped_once_until_the_video_changes(tmp_path):
 def test_a_video_without_a_face_is_an_error(tmp_path, picture):
     with pytest.raises(SecliError, match="no face found"):
         cache_mouths(write_video(tmp_path / "a.mkv", [picture] * 6))
+
+
+def test_a_private_videos_mouths_are_private(tmp_path):
+    (video := write_video(tmp_path / "a.mkv", [face()])).chmod(0o600)
+    assert not cache_mouths(video).stat().st_mode & 0o077

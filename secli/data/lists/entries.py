@@ -16,6 +16,7 @@ from secli.audio.segments import Segment
 from secli.data.folders import Listing
 from secli.errors import SecliError, describe
 from secli.manifest import Record
+from secli.paths import below_common_folder
 
 SOUND_FIELDS = ("audio", "noisy", "clean", "enhanced")
 FIELDS = ("id", *SOUND_FIELDS, "start", "end", "duration", "text", "speaker", "language")
@@ -112,7 +113,7 @@ def _settle_times(record: Record, counts_samples: bool, rate: int, seconds: floa
 
 def _names(paths: Sequence[str]) -> list[str]:
     """As `scan` names them."""
-    root = os.path.commonpath({os.path.dirname(path) for path in paths}) if paths else ""
-    stems = {path: os.path.splitext(os.path.relpath(path, root)) for path in paths}
+    _, names = below_common_folder(list(map(os.path.abspath, paths)))
+    stems = {path: os.path.splitext(x.replace(os.sep, "/")) for path, x in zip(paths, names)}
     counts = Counter(stem for stem, _ in stems.values())
     return [stems[x][0] if counts[stems[x][0]] == 1 else "".join(stems[x]) for x in paths]
