@@ -60,11 +60,11 @@ class Recogniser:
     @torch.inference_mode()
     def transcript(self, samples: Samples, language: str) -> str:
         choice = {"language": language, "task": "transcribe"} if self._languages else {}
-        is_long = len(samples) > self._processor.feature_extractor.n_samples
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
+            # Without timestamps, Whisper can stop at a pause and leave out the sentences after it.
             tokens = self._model.generate(
-                **self._features(samples), return_timestamps=is_long, **choice, **_RETRIES
+                **self._features(samples), return_timestamps=True, **choice, **_RETRIES
             )
         return str(self._processor.decode(tokens[0], skip_special_tokens=True)).strip()
 
