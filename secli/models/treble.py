@@ -11,8 +11,9 @@ from secli.layers.frames import delay, running_mean
 from secli.layers.recurrence import Recurrence
 from secli.layers.spectra import COMPRESSION, POWER_FLOOR
 
-_FEATURES = 5
+_FEATURES = 7
 _LEVEL_DECAY = 0.98
+_LOST_WEIGHT = 0.2
 
 
 def band_values(spectrum: Tensor, count: int, bands: TrebleBands) -> Tensor:
@@ -26,6 +27,13 @@ def band_power(values: Tensor) -> Tensor:
     return 2 * values.square().mean(-1) + POWER_FLOOR
 
 
+def treble_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
+    """From the powers of all the bands. What is lost counts for a little more."""
+    high = gains.shape[-1]
+    error = compressed(clean[..., -high:]) - compressed(noisy[..., -high:] * gains.square())
+    return (error.square() + _LOST_WEIGHT * error.relu().square()).mean()
+
+
 def compressed(power: Tensor) -> Tensor:
     return (power.log() * (COMPRESSION / 2)).exp()
 
@@ -36,7 +44,7 @@ class Treble(nn.Module):
     def __init__(self, framing: Framing, width: int) -> None:
         super().__init__()
         bands = self.bands = TrebleBands(framing)
-        self.context = nn.Linear(3 * bands.low + bands.high + 1, width)
+        self.context = nn.Linear(4 * bands.low + 2 * bands.high + 1, width)
         self.embed = Conv(_FEATURES, width, (1, 3))
         self.position = nn.Parameter(0.1 * torch.randn(bands.high, width))
         self.memory = Recurrence(width, width, "time", "lstm")
@@ -48,9 +56,17 @@ class Treble(nn.Module):
 
     def forward(self, wide: Tensor, enhanced: Tensor) -> Tensor:
         """From the noisy spectrum at 48 kHz and the enhanced one at 16, a gain for each band."""
+        return self.gains(*self.summary(wide, enhanced))
+
+    def summary(self, wide: Tensor, enhanced: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each band's power, how evenly its bins share it, and the power kept in the low ones."""
+        bands = self.bands
+        values = band_values(wide, bands.low + bands.high, bands)
+        heard, kept = band_power(values), band_power(band_values(enhanced, bands.low, bands))
+        return heard, 2 * values.abs().mean(-1).square() / heard, kept
+
+    def gains(self, heard: Tensor, flatness: Tensor, kept: Tensor) -> Tensor:
         low = self.bands.low
-        values = band_values(wide, low + self.bands.high, self.bands)
-        heard, kept = band_power(values), band_power(band_values(enhanced, low, self.bands))
         guide = [x[..., low // 2 : low].sum(-1, keepdim=True) for x in (kept, heard)]
         prior = compressed(guide[0] / guide[1]).clamp(0.02, 0.995)
         odds = (prior / (1 - prior)).log()
@@ -58,11 +74,19 @@ class Treble(nn.Module):
         now, kept = compressed(heard), compressed(kept)
         usual = running_mean(now, _LEVEL_DECAY)
         scale = 1 / (0.75 * usual + 0.25 * now)[..., :low].mean(-1, keepdim=True)
-        flatness = 2 * values.abs().mean(-1).square() / heard
-        changes = [4 * now / (now + before) - 2 for before in (usual, delay(now, 1))]
-        features = [2 * now * scale - 1, 2 * usual * scale - 1, *changes, 4 * flatness - 2]
+        # Two guesses at the noise: the level where the model kept little, and a soft minimum.
+        level, is_noise = heard.log(), (1.02 - prior).square().square()
+        in_pauses = running_mean(level * is_noise, _LEVEL_DECAY) / running_mean(
+            is_noise, _LEVEL_DECAY
+        )
+        lowest = running_mean((level * -0.5).exp(), _LEVEL_DECAY).log() * -2
+        # A ratio, because the zeros before the start would be a level of their own.
+        before = level + (delay(heard, 1) / heard + 1e-6).log()
+        rises = [2 * (0.6 * (level - x)).tanh() for x in (in_pauses, lowest, before)]
+        features = [2 * now * scale - 1, 2 * usual * scale - 1, 4 * now / (now + usual) - 2]
+        features += [4 * flatness - 2, *rises]
         kept_share = (kept / now[..., :low]).clamp(max=1.5)
-        context = torch.cat([features[0], kept * scale, kept_share, 0.3 * odds], dim=-1)
+        context = torch.cat([features[0], 0.5 * rises[0], kept * scale, kept_share, 0.3 * odds], -1)
 
         x = self.embed(torch.stack([feature[..., low:] for feature in features], dim=-1))
         x = functional.silu(x + self.context(context).unsqueeze(-2) + self.position)

@@ -83,8 +83,6 @@ class ScheduleSettings(Settings):
 class TrainConfig(Settings):
     model: dict[str, Any]
     init: str | None = None
-    only_treble: bool = False
-    """Every other weight stays as it starts."""
     steps: PositiveInt | None = None
     minutes: PositiveFloat | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
@@ -115,6 +113,4 @@ class TrainConfig(Settings):
             raise ValueError("loss.metric is PESQ, which needs data.seconds of 0.25 or more")
         if self.data.rate != 16_000 and not self.model.get("treble_width"):
             raise ValueError("data.rate is for a model with a 'treble_width'")
-        if self.only_treble and not (self.data.rate != 16_000 and self.loss.treble):
-            raise ValueError("only_treble needs data.rate = 48000 and loss.treble")
         return self

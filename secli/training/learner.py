@@ -92,7 +92,7 @@ class Learner:
 def _learns(name: str, config: TrainConfig) -> bool:
     if name.startswith("treble."):
         return config.data.rate == WIDE_RATE and bool(config.loss.treble)
-    return not config.only_treble and (".speech." not in name or bool(config.loss.speech))
+    return ".speech." not in name or bool(config.loss.speech)
 
 
 def _below(prefix: str, state: Tensors) -> Tensors:

@@ -11,7 +11,7 @@ from secli.audio.treble_bands import TrebleBands
 from secli.layers.spectra import COMPRESSION, power
 from secli.layers.stft import analyse, analyse_wide
 from secli.models.denoiser import Estimate, Model
-from secli.models.treble import band_power, band_values, compressed
+from secli.models.treble import band_power, band_values, treble_error
 from secli.training.batches import Batch
 from secli.training.config import LossWeights
 from secli.training.perceptual import disturbance
@@ -112,17 +112,12 @@ class Comparison:
         return functional.binary_cross_entropy_with_logits(self.estimate.speech, speaking.float())
 
     def treble(self) -> Tensor | None:
-        """As `magnitude`, in the wide bands. What is lost counts double."""
         if self.estimate.treble is None:
             return None
         bands = TrebleBands(self.framing)
         spectra = (analyse_wide(self._batch[x], self.framing) for x in ("noisy_wide", "clean_wide"))
-        noisy, clean = (
-            band_power(band_values(x, bands.low + bands.high, bands))[..., bands.low :]
-            for x in spectra
-        )
-        error = compressed(clean) - compressed(noisy * self.estimate.treble.square())
-        return (error.square() + error.relu().square()).mean()
+        noisy, clean = (band_power(band_values(x, bands.low + bands.high, bands)) for x in spectra)
+        return treble_error(self.estimate.treble, noisy, clean)
 
     def complex(self) -> Tensor:
         return 2 * (self.output.parts - self.target.parts).square().mean()

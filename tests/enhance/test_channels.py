@@ -27,7 +27,7 @@ def db(ratio):
 @BOTH_FORMS
 @pytest.mark.parametrize(("delay", "sign"), [(0, 1), (11, -1)])
 def test_a_panned_talker_keeps_its_place(live, delay, sign):
-    voices = np.column_stack([VOICE, sign * 0.05 * np.roll(VOICE, delay)])
+    voices = np.column_stack([VOICE, sign * 0.07 * np.roll(VOICE, delay)])
 
     def shift(**options):
         cleaned = denoise(voices + hiss(0.016, 2), RATE, live=live, **options)

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from fake_networks import Gain
+from fake_networks import Gain, Mapping
 from hypothesis import given
 from hypothesis import strategies as st
 from recordings import error_db
@@ -35,13 +35,8 @@ def run(enhancer, samples, cuts=()):
 def spectra_heard(framing, rate, samples):
     heard = []
 
-    class Listening(Gain):
-        def start(self):
-            stream = super().start()
-            stream.push = lambda spectra: heard.append(spectra.copy()) or spectra
-            return stream
-
-    Enhancer(Listening(framing=framing), rate, remove_offset=False).feed(samples)
+    listening = Mapping(lambda spectra: heard.append(spectra.copy()) or spectra, framing)
+    Enhancer(listening, rate, remove_offset=False).feed(samples)
     return np.concatenate(heard)
 
 
@@ -99,6 +94,24 @@ def test_an_offset_goes_and_digital_silence_stays_silent():
     cleaned = run(Enhancer(Gain()), np.concatenate([sound + 0.1, np.zeros(8_000, np.float32)]))
     assert abs(cleaned[:32_000] - sound).max() < 0.005
     assert not cleaned[33_000:].any()
+
+
+def test_an_offset_makes_no_click_where_a_recording_ends():
+    muffling = Mapping(lambda spectra: spectra * (np.arange(257) < 9))
+    assert abs(run(Enhancer(muffling), np.full(16_100, 0.5, np.float32))).max() < 1e-4
+
+
+def test_a_narrow_recording_is_mirrored_faintly_into_the_band_that_it_lacks():
+    heard = spectra_heard(Framing(), 8_000, noise(1_280))
+    np.testing.assert_allclose(heard[:, 129:], 0.1 * heard[:, 127::-1].conj(), atol=1e-5)
+
+
+def test_the_treble_follows_the_models_top_bands():
+    samples = noise(24_000)
+    keeps_bass = Mapping(lambda spectra: spectra * np.where(np.arange(257) < 120, 1, 0.1))
+    cleaned = run(Enhancer(keeps_bass, 48_000), samples)
+    fall = band_power_db(samples, 48_000) - band_power_db(cleaned, 48_000)
+    assert fall == pytest.approx(20, abs=0.1)
 
 
 def test_audio_without_an_offset_reaches_the_model_unchanged():

@@ -43,3 +43,18 @@ class GainStream:
 
     def finish(self):
         return self.held
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """Applies a function to each block of frames. It is its own stream."""
+
+    push: object
+    framing: Framing = field(default_factory=Framing)
+    lookahead_frames, treble, detects_speech = 0, None, False
+
+    def start(self):
+        return self
+
+    def finish(self):
+        return np.zeros((0, self.framing.bins), np.complex64)

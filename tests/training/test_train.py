@@ -366,13 +366,13 @@ def test_some_steps_have_fewer_and_longer_mixtures(data):
     assert [next(upcoming)["noisy"].shape for _ in range(2)] == [(12, 1600), (3, 6400)]
 
 
-def test_only_the_treble_learns_when_asked(secli, command, tmp_path):
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+def test_the_treble_learns_at_the_higher_rate(secli, command, tmp_path, rate):
     secli(*command(tmp_path / "a", steps=1))
-    sets = ["data.rate=48000", "only_treble=true"]
-    secli(*command(tmp_path / "b", "--init", tmp_path / "a", steps=3, sets=sets))
+    secli(*command(tmp_path / "b", "--init", tmp_path / "a", steps=3, sets=[f"data.rate={rate}"]))
     before, after = state(tmp_path / "a", "best"), state(tmp_path / "b")
-    changed = {name for name in before if (before[name] != after[name]).any()}
-    assert changed == {name for name in before if name.startswith("treble.")}
+    changed = {(before[x] != after[x]).any() for x in before if x.startswith("treble.")}
+    assert changed == {rate == 48_000}
 
 
 @pytest.mark.parametrize("preset", ["default", "laco-25ms"])
