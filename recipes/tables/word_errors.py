@@ -46,6 +46,8 @@ def mixtures(heard: list[Record], pairs: Path, work: Path) -> Iterator[Record]:
     order = np.random.default_rng(0).permutation(np.array(list(read_records(pairs))))
     for speech, pair in zip(heard, np.resize(order, len(heard))):
         clean = decode_mono(Path(speech["audio"]))
+        if len(speech["asr_text"].split()) < len(clean) / SCORING_RATE:
+            continue  # under a word a second: Whisper stopped early, so this is no reference
         noise = decode_mono(Path(pair["noisy"])) - decode_mono(Path(pair["clean"]))
         noise = np.resize(noise, len(clean))
         for snr in SNRS_DB:
