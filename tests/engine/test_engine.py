@@ -26,6 +26,14 @@ NARROWER = Target(HOST.triple, "haswell", "+avx,+avx2,+fma")
 TARGETS = [HOST, Target(HOST.triple, "generic", ""), *([NARROWER] if HOST.lanes == 16 else [])]
 
 
+@pytest.fixture(autouse=True, scope="module")
+def plain_pytorch():
+    """On AArch64, under qemu at least, oneDNN refuses the smallest LSTMs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.backends.mkldnn, "enabled", False)
+        yield
+
+
 def compiled(function, bins, target=HOST):
     layers, tensors = store_graph(trace(function, (bins, 2), {}))
     framing = Framing(2 * bins - 2, bins - 1)
