@@ -8,12 +8,12 @@ from source_table import Record, table
 FULL_BAND_HZ = 11_000
 _SPEECH_SHARES = {
     "studio": 0.12,
-    "English sentences": 0.29,
+    "English sentences": 0.305,
     "English words": 0.04,
     "other sentences": 0.28,
-    "other words": 0.18,
+    "other words": 0.14,
     "whisper": 0.03,
-    "singing": 0.03,
+    "singing": 0.055,
     "high": 0.012,
     "shouting": 0.009,
     "low": 0.004,

@@ -157,10 +157,10 @@ class Style:
 
 
 STYLES = {
-    "whisper": Style("whisper", whispered, 17),
-    "sung": Style("singing", sung, 15),
-    "held": Style("singing", held, 11),
-    "high": Style("high", high, 11),
+    "whisper": Style("whisper", whispered, 30),
+    "sung": Style("singing", sung, 30),
+    "held": Style("singing", held, 30),
+    "high": Style("high", high, 16),
     "full-band-whisper": Style("whisper", whispered, 4, full_band=True),
     "full-band-sung": Style("singing", sung, 2, full_band=True),
     "shout": Style("shouting", shouted, 5),
