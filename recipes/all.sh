@@ -8,7 +8,7 @@ case $scale in
 local) needs speech noise video ;;
 paper) needs voicebank dns didispeech lrs3 cec2 ;;
 esac
-for name in laco-{quality,state-update,speed} halo-{ablations,backbones} \
+for name in laco-{quality,state-update,speed} halo-{ablations,backbones,pairing} \
     search-{space,models,trajectory,masks}; do
     "$tables/$name.sh" "${options[@]}"
 done

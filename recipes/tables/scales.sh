@@ -54,10 +54,11 @@ laco_setting() {
     esac
 }
 
+# halo_setting [LOCAL_STEPS]
 halo_setting() {
     case $scale in
     smoke) made_on_the_spot && small_data 2 1.5 && budget 2 1 0.5 ;;
-    local) needs speech noise && small_data 100 5 && budget 1000 8 2 ;;
+    local) needs speech noise && small_data 100 5 && budget "${1:-1000}" 8 2 ;;
     paper)
         needs dns didispeech
         for part in speech noise rooms; do

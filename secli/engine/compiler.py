@@ -60,7 +60,9 @@ def compile_part(part: Part, target: Target, name: str = "step") -> Compiled:
             pointers += [f"ptr %p{i}" for i in range(len(function.places))]
             head = f"define internal void {names[function.body]}({', '.join(pointers)}) #0"
             text.append(f"{head} {{\n{function.body}\nret void\n}}")
-    step = _write_step(program, functions, names, offsets, target.family, part.skips_silence)
+    step = _write_step(
+        program, functions, names, offsets, target.family, part.skips_silence, graph.phase
+    )
     bits = 32 * target.lanes
     text += [
         _SOUNDS,
@@ -86,6 +88,7 @@ def _write_step(
     offsets: dict[Buffer, int],
     family: str,
     skips_silence: bool,
+    phase: int,
 ) -> Writer:
     writer, constants_at = Writer(), 0
     value = writer.value
@@ -111,6 +114,7 @@ def _write_step(
             )
         frame = writer.fresh("load i64, ptr %state")
         writer.effect(f"store i64 {value(f'add i64 {frame}, 1')}, ptr %state")
+        frame = value(f"add i64 {frame}, {phase}")
         # Kernels read whole vectors, so they work on copies with slack, not on the caller's memory.
         writer.copy(address(program.input), given, size)
         writer.effect(f"store float %live, ptr {address(program.live)}")

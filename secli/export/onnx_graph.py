@@ -94,7 +94,8 @@ class _Assembler:
         before, half_rate, after = _around_half_rate(causal.nodes)
         self.add(before)
         if half_rate:
-            self.add_on_even_frames(half_rate, [x for x in after if x.op == "restore_rate"])
+            exits = [x for x in after if x.op == "restore_rate"]
+            self.add_on_even_frames(half_rate, exits, causal.phase)
         self.add([x for x in after if x.op != "restore_rate"])
         for state, value in self.shifted_histories(half_rate=False).items():
             onnx("Identity", value, output=state.next_name)
@@ -142,7 +143,7 @@ class _Assembler:
                     shifted[history] = onnx("Concat", newest, older, axis=0)
         return shifted
 
-    def add_on_even_frames(self, nodes: list[Node], exits: list[Node]) -> None:
+    def add_on_even_frames(self, nodes: list[Node], exits: list[Node], phase: int) -> None:
         """An `If`. On odd frames, `exits` give what they have held, and the state stays."""
         onnx = self.onnx
         outside, onnx.nodes = onnx.nodes, []
@@ -159,7 +160,7 @@ class _Assembler:
         onnx("Sub", 1.0, parity.name, output=parity.next_name)
         onnx.names |= {node: f"restored_{index}" for index, node in enumerate(exits)}
         results = [*map(onnx.name, exits), *(state.next_name for state in updates)]
-        is_even = onnx("Less", parity.name, 0.5)
+        is_even = onnx("Greater" if phase else "Less", parity.name, 0.5)
         choice = helper.make_node("If", [is_even], results, then_branch=on_even, else_branch=on_odd)
         onnx.nodes.append(choice)
 

@@ -137,6 +137,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "transpose": _transpose,
     "recur": partial(node, "recur"),
     "delay": lambda x, frames: node("delay", x, frames=frames),
+    "advance": partial(node, "advance"),
     "running_mean": lambda x, decay: node("running_mean", x, decay=decay),
     "decimate": partial(node, "decimate"),
     "restore_rate": lambda even, odd, like: node("restore_rate", even, odd),

@@ -1,7 +1,7 @@
 """Rewrites a frame graph to run one frame at a time, with all of its state explicit.
 
 A layer that looks ahead runs late instead, and whatever joins it is delayed to match. The result
-has no `running_mean` and no `recur` along time, and uses three more things:
+has no `advance`, `running_mean` or `recur` along time, and uses three more things:
 
 - `live`: a second input, 1 for a frame of the recording and 0 for those that flush it.
 - `delay` has no inputs, but `source` and `frames`: that node's value so many frames ago, counted
@@ -24,6 +24,8 @@ class CausalGraph:
     """In order of execution, without the constants. The last is the output."""
     lookahead_frames: int
     """The output is this many frames late."""
+    phase: int = 0
+    """The nodes at half the frame rate first run on this frame, 0 or 1."""
 
 
 def fixed_values(weights: tuple[Node, ...]) -> list[Array]:
@@ -36,7 +38,7 @@ def make_causal(output: Node) -> CausalGraph:
         rewriter.rewrite(original)
     result, lag = rewriter.done[output]
     require(lag <= MAX_FRAMES, f"a look-ahead of {lag} frames")
-    return as_causal(result, lag)
+    return replace(as_causal(result, lag), phase=rewriter.phase or 0)
 
 
 def as_causal(result: Node, lag: int = 0) -> CausalGraph:
@@ -77,6 +79,7 @@ class _Rewriter:
 
     def __init__(self) -> None:
         self.done: dict[Node, tuple[Node, int]] = {}
+        self.phase: int | None = None
         self._live = Node("live", (), {}, ())
         self.delayed = cache(earlier)
         self.live = cache(self._live_at)
@@ -97,7 +100,9 @@ class _Rewriter:
         found = [self.done.get(x, (x, 0)) for x in original.inputs]
         lag = max((lag for _, lag in found), default=0)
         if original.op == "decimate":
-            lag += lag % 2
+            # All that runs at half the rate shares its frames, which the first such node chooses.
+            self.phase = lag % 2 if self.phase is None else self.phase
+            lag += (lag - self.phase) % 2
         inputs = [self.delayed(x, (lag - own) // _step(x)) for x, own in found]
         attrs = original.attrs
 
@@ -114,6 +119,9 @@ class _Rewriter:
             lag += attrs["future"] * _step(x)
         elif original.op == "delay":
             result = self.delayed(from_start(inputs[0]), attrs["frames"])
+        elif original.op == "advance":
+            result = self.within_recording(inputs[0], lag)
+            lag += _step(original)
         elif original.op == "running_mean":
             live = self.live(lag, original.half_rate)
             sums = [

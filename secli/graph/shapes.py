@@ -130,7 +130,7 @@ def _restore_rate(even: Shape, odd: Shape) -> Shape:
 
 
 RULES: dict[str, Callable[..., Shape]] = {
-    **dict.fromkeys([*UNARY, "decimate"], lambda x: x),
+    **dict.fromkeys([*UNARY, "advance", "decimate"], lambda x: x),
     **dict.fromkeys(BINARY, lambda a, b: np.broadcast_shapes(a, b)),
     **dict.fromkeys(["sum", "amax"], lambda x, axis: _resized(x, axis, lambda _: 1)),
     "linear": _linear,

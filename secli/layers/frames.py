@@ -16,6 +16,12 @@ def delay(x: Tensor, frames: int) -> Tensor:
 
 
 @primitive
+def advance(x: Tensor) -> Tensor:
+    """The next frame; zero after the end."""
+    return torch.cat([x[:, 1:], torch.zeros_like(x[:, :1])], dim=1)
+
+
+@primitive
 def running_mean(x: Tensor, decay: float) -> Tensor:
     """The mean of all frames so far, each weighted by decay ** age."""
     steps = torch.arange(x.shape[1], device=x.device)

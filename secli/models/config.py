@@ -2,19 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import nn
 
 from secli.audio.framing import Framing
-from secli.models.halo import Reduction, Restoration
+from secli.models.halo import Pairing, Reduction, Restoration
 from secli.settings import Settings
 
 
 class HaloConfig(Settings):
     reduction: Reduction = "gated"
     restoration: Restoration = "gated"
+    pairing: Pairing = "previous"
+
+    @model_validator(mode="after")
+    def _check_pairing(self) -> Self:
+        if self.pairing == "next" and self.reduction == "decimate":
+            raise ValueError("the reduction 'decimate' pairs no frames, so it takes no 'pairing'")
+        return self
 
 
 class SpectralConfig(Settings):
@@ -34,6 +41,10 @@ class SpectralConfig(Settings):
     @property
     def framing(self) -> Framing:
         return Framing(self.window, self.hop, self.taper)
+
+    @property
+    def looks_ahead(self) -> bool:
+        return bool(self.future_share or (self.halo and self.halo.pairing == "next"))
 
     def widths_for(self, count: int) -> tuple[int, ...]:
         if len(self.widths) != count:

@@ -72,7 +72,7 @@ class Denoiser(Model):
             raise SecliError(f"{config.architecture} has no time convolution to look ahead with")
         for layer in convolutions:
             layer.look_ahead(config.future_share)
-        if config.skips_silence and config.future_share:
+        if config.skips_silence and config.looks_ahead:
             raise SecliError("a model that looks ahead cannot take 'skips_silence'")
         self.treble = Treble(self.framing, config.treble_width) if config.treble_width else None
 

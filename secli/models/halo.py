@@ -1,19 +1,22 @@
 """HALO (Zhao et al., 2026): runs any mask estimator at half the frame rate.
 
 Frames 2l - 1 and 2l become one; the backbone's mask for it becomes masks for 2l and 2l + 1. No
-frame waits for a later one, so latency is unchanged.
+frame waits for a later one, so latency is unchanged. The pairing "next" merges 2l and 2l + 1
+instead, as the authors' code does for an even number of frames, and so waits for one frame.
 """
 
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from secli.layers.channels import PReLU, softmax
-from secli.layers.frames import decimate, delay, restore_rate
+from secli.layers.frames import advance, decimate, delay, restore_rate
 
 type Reduction = Literal["gated", "fixed", "decimate"]
 type Restoration = Literal["gated", "fixed", "duplicate"]
+type Pairing = Literal["previous", "next"]
 
 _KERNELS = 5
 _GATE_WIDTH = 8
@@ -43,12 +46,29 @@ def with_and_without_halo(
     }
 
 
+def paired_with_next(preset: dict[str, Any]) -> dict[str, Any]:
+    return preset | {"halo": preset["halo"] | {"pairing": "next"}}
+
+
+def _passing_on(inputs: int, frames: int, kernels: int = 1) -> nn.Linear:
+    """Starts by copying its last complex input to every frame.
+
+    Random biases would swamp a quiet spectrum, and random maps would scramble a mask.
+    """
+    layer = nn.Linear(inputs, frames * 2 * kernels)
+    copying = functional.pad(torch.eye(2), (inputs - 2, 0)).repeat(frames, 1)
+    with torch.no_grad():
+        layer.weight.copy_(copying.repeat_interleave(kernels, dim=0))
+        layer.bias.zero_()
+    return layer
+
+
 class GatedKernels(nn.Module):
     """Makes `frames` complex values per bin, each from its own softmax mixture of linear maps."""
 
     def __init__(self, inputs: int, frames: int) -> None:
         super().__init__()
-        self.kernels = nn.Linear(inputs, frames * 2 * _KERNELS)
+        self.kernels = _passing_on(inputs, frames, _KERNELS)
         self.gate = nn.Sequential(
             nn.Linear(inputs, _GATE_WIDTH, bias=False),
             PReLU(),
@@ -63,9 +83,11 @@ class GatedKernels(nn.Module):
 
 
 class Halo(nn.Module):
-    def __init__(self, backbone: nn.Module, reduction: Reduction, restoration: Restoration) -> None:
+    def __init__(
+        self, backbone: nn.Module, reduction: Reduction, restoration: Restoration, pairing: Pairing
+    ) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone, self.pairing = backbone, pairing
         self.reduce = self._operator(reduction, inputs=4, frames=1)
         self.restore = self._operator(restoration, inputs=2, frames=2)
 
@@ -73,12 +95,14 @@ class Halo(nn.Module):
     def _operator(kind: str, inputs: int, frames: int) -> nn.Module | None:
         if kind == "gated":
             return GatedKernels(inputs, frames)
-        return nn.Linear(inputs, 2 * frames) if kind == "fixed" else None
+        return _passing_on(inputs, frames) if kind == "fixed" else None
 
     def forward(self, spectrum: Tensor) -> Tensor:
-        frames = decimate(spectrum)
-        if self.reduce is not None:
-            frames = self.reduce(torch.cat([decimate(delay(spectrum, 1)), frames], dim=-1))
+        if self.reduce is None:
+            frames = decimate(spectrum)
+        else:
+            other = advance(spectrum) if self.pairing == "next" else delay(spectrum, 1)
+            frames = self.reduce(decimate(torch.cat([other, spectrum], dim=-1)))
         mask = self.backbone(frames)
         even, odd = (mask, mask) if self.restore is None else self.restore(mask).chunk(2, dim=-1)
         return restore_rate(even, odd, spectrum)

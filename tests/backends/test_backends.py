@@ -43,12 +43,14 @@ def test_back_ends_agree_and_see_only_the_stated_future(name):
         differs = (streamed(engine, other) != streamed(engine, spectra[:length])).any(axis=1)
         reaches.append(changed - differs.argmax())
     assert max(reaches) == ahead
-    assert (ahead > 0) == (model.config.future_share > 0)
+    assert (ahead > 0) == model.config.looks_ahead
 
 
 @pytest.mark.parametrize("backend", ["engine", "onnx", "pytorch"])
 @given(
-    name=st.sampled_from(["laco-50ms", "dpcrn-ultralight+ahead+halo", "default"]),
+    name=st.sampled_from(
+        ["laco-50ms", "dpcrn-ultralight+ahead+halo", "gtcrn+ahead+next", "default"]
+    ),
     frames=st.integers(1, 26),
     cuts=st.lists(st.integers(0, 26), max_size=4),
     chunk_frames=st.sampled_from([3, 4]),

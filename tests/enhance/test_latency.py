@@ -31,12 +31,14 @@ def test_each_back_end_and_chunk_size_gets_a_record(secli, laco_50ms):
         assert 0 <= record["missed_deadlines"] <= record["chunks"]
 
 
-def test_a_preset_gets_random_weights_and_halo_adds_no_delay(secli):
-    models = ("-m", "dpcrn-ultralight", "-m", "dpcrn-ultralight-halo")
+def test_a_preset_gets_random_weights_and_halo_adds_delay_only_with_the_next_frame(secli):
+    models = ("-m", "dpcrn-ultralight", "-m", "dpcrn-ultralight-halo", "-m", "gtcrn-halo-next")
     records = secli("measure-latency", *models, "--seconds", 0.01).records
     assert [record["model"] for record in records] == list(models[1::2])
-    assert [record["algorithmic_ms"] for record in records] == [16, 16]
-    assert [record["measured_delay_ms"] for record in records] == pytest.approx([32, 32], abs=0.2)
+    assert [record["algorithmic_ms"] for record in records] == [16, 16, 32]
+    assert [record["measured_delay_ms"] for record in records] == pytest.approx(
+        [32, 32, 48], abs=0.2
+    )
 
 
 def test_the_papers_scheme_runs_in_pytorch(secli, laco_50ms):

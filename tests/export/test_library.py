@@ -93,7 +93,8 @@ def test_the_shell_is_clean_under_sanitizers_on_the_oldest_cpu(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize(
-    ("name", "rate"), [(None, 48_000), (None, 8_000), ("gtcrn+ahead+halo", 44_100)]
+    ("name", "rate"),
+    [(None, 48_000), (None, 8_000), ("gtcrn+ahead+halo", 44_100), ("gtcrn-halo-next", 16_000)],
 )
 def test_onnx_from_samples_to_samples(model, name, rate):
     model = random_pair(name)[1] if name else model

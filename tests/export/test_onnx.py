@@ -13,7 +13,7 @@ from secli.backends.checked_export import write_onnx
 from secli.export import onnx_operations
 
 
-@pytest.mark.parametrize("name", ["laco-50ms", "gtcrn-halo"])
+@pytest.mark.parametrize("name", ["laco-50ms", "gtcrn-halo", "gtcrn-halo-next"])
 def test_the_examples_in_the_docs_give_what_secli_gives(name, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/onnx.md").read_text()
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

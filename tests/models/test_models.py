@@ -83,6 +83,7 @@ def test_random_weights_give_finite_audible_output(name):
         "laco-25ms",
         "primek-net",
         "gtcrn-halo",
+        "gtcrn-halo-next",
         "dpcrn-ultralight-halo",
         "lisennet-halo",
         "ul-unas-halo",
@@ -95,6 +96,15 @@ def test_every_weight_gets_a_finite_gradient_from_audio_with_silence(name):
     noisy[:, :800] = 0
     model(noisy).samples.square().mean().backward()
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
+
+
+@pytest.mark.parametrize("name", ["gtcrn-halo", "gtcrn-halo-next", "gtcrn-fixed-fixed"])
+def test_halo_starts_as_its_backbone_on_the_even_frames_with_each_mask_used_twice(name):
+    halo = build_model(PRESETS[name] | {"blocks": 1}).eval().network
+    quiet = 1e-3 * torch.randn(1, 6, 257, 2, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        expected = halo.backbone(quiet[:, ::2]).repeat_interleave(2, dim=1)
+        torch.testing.assert_close(halo(quiet), expected)
 
 
 def test_the_gradient_of_a_phase_is_bounded_near_zero():
@@ -112,6 +122,8 @@ def test_the_gradient_of_a_phase_is_bounded_near_zero():
         ("lisennet", {"window": 256, "hop": 128}, "window must be 512"),
         ("ul-unas", {"widths": [12, 24, 24, 32, 15]}, "do not split"),
         ("laco-25ms", {"halo": {}}, "makes a mask"),
+        ("gtcrn", {"halo": {"reduction": "decimate", "pairing": "next"}}, "pairs no frames"),
+        ("gtcrn-halo-next", {"skips_silence": True}, "looks ahead"),
         ("default", {"future_share": 0.5}, "no time convolution"),
     ],
 )

@@ -37,6 +37,7 @@ for backbone, share in {
 }.items():
     CAUSAL[f"{backbone}+ahead"] = PRESETS[backbone] | {"future_share": share, "blocks": 1}
     CAUSAL[f"{backbone}+ahead+halo"] = CAUSAL[f"{backbone}+ahead"] | _HALO
+CAUSAL["gtcrn+ahead+next"] = CAUSAL["gtcrn+ahead"] | {"halo": {"pairing": "next"}}
 
 
 @cache

@@ -9,7 +9,7 @@ from secli.layers.blocks import DualPath, normed
 from secli.layers.channels import PReLU
 from secli.layers.conv import Conv
 from secli.models.config import Architecture, SpectralConfig
-from secli.models.halo import HALO_TRAINING, with_and_without_halo
+from secli.models.halo import HALO_TRAINING, paired_with_next, with_and_without_halo
 
 BAND_TAPS = (5, 3, 3, 3, 3)
 STRIDES = (2, 2, 2, 1, 1)
@@ -53,4 +53,5 @@ _PRESETS = {
     **with_and_without_halo("dpcrn-middle", [16, 16, 16, 32, 64], [16, 16, 16, 42, 96]),
     **with_and_without_halo("dpcrn-large", [32, 32, 32, 64, 128], [32, 32, 32, 80, 180]),
 }
+_PRESETS["dpcrn-ultralight-halo-next"] = paired_with_next(_PRESETS["dpcrn-ultralight-halo"])
 ARCHITECTURES = [Architecture("dpcrn", Dpcrn, _PRESETS, HALO_TRAINING)]

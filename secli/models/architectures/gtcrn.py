@@ -10,7 +10,7 @@ from secli.layers.channels import interleave
 from secli.layers.conv import Conv
 from secli.layers.spectra import power
 from secli.models.config import Architecture, SpectralConfig
-from secli.models.halo import HALO_TRAINING, halo, with_and_without_halo
+from secli.models.halo import HALO_TRAINING, halo, paired_with_next, with_and_without_halo
 
 CORE_BANDS = 33
 DILATIONS = (1, 2, 5)
@@ -77,4 +77,5 @@ _PRESETS = {
     "gtcrn-decimate-fixed": {"widths": [24, 24], **halo("decimate", "fixed")},
     "gtcrn-decimate-duplicate": {"widths": [24, 24], **halo("decimate", "duplicate")},
 }
+_PRESETS["gtcrn-halo-next"] = paired_with_next(_PRESETS["gtcrn-halo"])
 ARCHITECTURES = [Architecture("gtcrn", Gtcrn, _PRESETS, HALO_TRAINING)]
