@@ -58,7 +58,8 @@ class Movie:
     @property
     def takes_grafts(self) -> bool:
         """Whether its index lists every sample, and all are there but a lone track's last."""
-        if b"moof" in self._first or not self._media:
+        has_headers = all(x.all("tkhd") and x["mdia"].all("mdhd") for x in self._tracks)
+        if b"moof" in self._first or not (self._media and has_headers):
             return False
         offsets = np.concatenate(self._offsets)
         if len(self._tracks) == 1:
@@ -72,7 +73,9 @@ class Movie:
 
         To `convert` between MP4 and QuickTime, the target takes their brand.
         """
-        donors = {self.sounds[number]: Movie(made) for number, made in sounds.items()}
+        movies = {self.sounds[number]: Movie(made) for number, made in sounds.items()}
+        # A track that gave no samples has no new one, and stays as it is.
+        donors = {number: movie for number, movie in movies.items() if movie._tracks}
         fills = {number: list(self._fills(number, donor)) for number, donor in donors.items()}
         edits = sorted((edit for edits in fills.values() for edit in edits), key=_place)
         for number, donor in donors.items():
@@ -87,7 +90,7 @@ class Movie:
             size = size_of(media.content) + sum(edit.growth for edit in inside)
             edits.append(_Edit(media.start, media.content.start, header(b"mdat", size, wide)))
         if convert and (brand := self._first.get(b"ftyp")):
-            new = next(iter(donors.values()))._first[b"ftyp"]
+            new = next(iter(movies.values()))._first[b"ftyp"]
             edits.append(_Edit(brand.start, brand.content.end, new.content._replace(start=0)))
         starts = [
             np.array([e.start for e in fills[number] if size_of(e.piece)], np.int64)

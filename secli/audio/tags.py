@@ -41,31 +41,41 @@ def keep_own_tags(source: Source, target: Path, muxer: str) -> None:
         from secli.audio.ogg import keep_comments
 
         keep_comments(source.body, target)
-    elif muxer == "asf":
-        from mutagen.asf import ASF
+    elif muxer == "asf" or muxer in MP4_MUXERS:
+        _keep_through_mutagen(source.path, target, muxer)
 
-        made: Any = ASF(target)
-        made.tags[:] = [pair for pair in ASF(source.path).tags or () if not is_stale(pair[0])]
-        made.save()
-    elif muxer in MP4_MUXERS:
-        from mutagen.mp4 import MP4
 
-        if tags := MP4(source.path).tags:
+def _keep_through_mutagen(source: Path, target: Path, muxer: str) -> None:
+    """Where mutagen fails on a damaged source, the target keeps the tags that FFmpeg made out."""
+    from mutagen.asf import ASF
+    from mutagen.mp4 import MP4
+
+    try:
+        if muxer == "asf":
+            made: Any = ASF(target)
+            made.tags[:] = [pair for pair in ASF(source).tags or () if not is_stale(pair[0])]
+            made.save()
+        elif tags := MP4(source).tags:
             for name in [name for name in tags if is_stale(name.rpartition(":")[2])]:
                 del tags[name]
             tags.save(target)
+    except Exception as error:  # not only its own: a wrong byte may give a KeyError
+        cause = error.__context__ or error
+        if isinstance(cause, OSError) and cause.errno:  # such as a full disk
+            raise cause from None
 
 
 def copy_tags(container: Any, output: Any, muxer: str, with_tags: bool) -> None:
-    if with_tags or muxer in MP4_MUXERS:  # QuickTime has tags beyond mutagen's
-        tags = _kept(container.metadata)
-        if demuxer_name(container) == "ogg" and muxer != "ogg":  # they are the stream's
-            tags |= _kept(container.streams.audio[0].metadata)
-        if muxer == "wav" and "time_reference" in tags:
-            tags |= {new: tags[old] for old, new in _BROADCAST_NAMES.items() if old in tags}
-        output.metadata.update(tags)
-    if with_tags or muxer in {*MP4_MUXERS, "asf"}:
-        output.set_chapters(container.chapters())
+    # QuickTime has tags beyond mutagen's, and FFmpeg reads damaged ones that mutagen refuses.
+    if not (with_tags or muxer in {*MP4_MUXERS, "asf"}):
+        return
+    tags = _kept(container.metadata)
+    if demuxer_name(container) == "ogg" and muxer != "ogg":  # they are the stream's
+        tags |= _kept(container.streams.audio[0].metadata)
+    if muxer == "wav" and "time_reference" in tags:
+        tags |= {new: tags[old] for old, new in _BROADCAST_NAMES.items() if old in tags}
+    output.metadata.update(tags)
+    output.set_chapters(container.chapters())
 
 
 def copy_stream_tags(stream: Any, copy: Any, muxer: str, with_tags: bool) -> None:

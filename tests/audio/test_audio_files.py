@@ -169,7 +169,8 @@ def test_a_container_that_is_cut_short_is_named(tmp_path, name, options):
 def intact(tmp_path_factory):
     folder = tmp_path_factory.mktemp("intact")
     paths = [save(folder / name) for name in ("a.wav", "a.aiff", "a.flac", "a.ogg", "a.mp3")]
-    return [*paths, *(encode(folder / name, "aac", 8_000) for name in ("a.m4a", "a.mka"))]
+    paths += [encode(folder / name, "aac", 8_000) for name in ("a.m4a", "a.mka")]
+    return [*paths, encode(folder / "a.wma", "wmav2", 8_000, tags={"title": "Talk"})]
 
 
 @given(st.data())

@@ -79,3 +79,16 @@ def test_samples_that_are_no_numbers_become_silence(tmp_path):
     soundfile.write(source := tmp_path / "a.wav", [1, np.nan, -np.inf, 1e30, 4], 8_000, "FLOAT")
     target, result = rewritten(source)
     assert load(target).ravel().tolist() == [0.5, 0, 0, 0, 2] and len(result.damage) == 1
+
+
+def test_a_video_whose_sound_track_lists_no_samples_stays_as_it_is(tmp_path):
+    source = encode(tmp_path / "a.mov", "aac", video=True)
+    before, mark, sizes = source.read_bytes().rpartition(b"stsz")
+    source.write_bytes(before + mark + bytes(12) + sizes[12:])
+    assert rewritten(source)[1].seconds == 0
+
+
+def test_an_mp4_that_lacks_a_tracks_header_is_cleaned(tmp_path):
+    source = encode(tmp_path / "a.m4a", "aac")
+    source.write_bytes(source.read_bytes().replace(b"tkhd", b"tkh?"))
+    assert error_db(load(rewritten(source)[0])[:90_000], 0.5 * load(source)[:90_000]) < -15

@@ -1,14 +1,16 @@
 """Tags come back as they were, but for those about the old samples."""
 
+import errno
 import io
 import struct
+from unittest.mock import Mock
 
 import av
 import mutagen
 import numpy as np
 import pytest
 import soundfile
-from mutagen import apev2, id3, mp4
+from mutagen import apev2, asf, id3, mp4
 from PIL import Image
 from recordings import encode, error_db, load, rewritten, save, scaled
 
@@ -178,3 +180,24 @@ def test_a_broadcast_wavs_loudness_is_no_longer_measured(tmp_path):
 def test_asking_for_a_files_own_format_converts_nothing(tmp_path, cover):
     source = tagged(encode(tmp_path / "a.mp3", "libmp3lame"), frames(cover))
     assert tags_of(scaled(source, format="mp3"), id3.ID3) == tags_of(source, id3.ID3)
+
+
+@pytest.mark.parametrize("error", [mutagen.MutagenError, KeyError])
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [("a.wma", "wmav2", {}), ("a.m4a", "aac", {"movflags": "frag_keyframe+empty_moov"})],
+)
+def test_tags_that_mutagen_cannot_read_come_through_ffmpeg(
+    tmp_path, monkeypatch, name, codec, options, error
+):
+    source = encode(tmp_path / name, codec, tags={"title": "Talk"}, **options)
+    monkeypatch.setattr(mutagen.FileType, "__init__", Mock(side_effect=error))
+    with av.open(scaled(source)) as container:
+        assert container.metadata["title"] == "Talk"
+
+
+def test_a_full_disk_is_not_taken_for_a_damaged_tag(tmp_path, monkeypatch):
+    source = encode(tmp_path / "a.wma", "wmav2", tags={"title": "Talk"})
+    monkeypatch.setattr(asf, "resize_bytes", Mock(side_effect=OSError(errno.ENOSPC, "Full")))
+    with pytest.raises(OSError, match="Full"):
+        scaled(source)
