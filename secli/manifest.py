@@ -16,7 +16,7 @@ from secli.errors import SecliError
 
 type Record = dict[str, Any]
 
-PATH_FIELDS = ("noisy", "clean", "enhanced", "removed", "video", "audio", "mouths", "checkpoint")
+PATH_FIELDS = ("noisy", "clean", "enhanced", "video", "audio", "mouths", "checkpoint")
 _SNIFFED_BYTES = 64
 # A sound file's first letters, or bytes that no text has. UTF-16 is text.
 _BINARY = re.compile(rb"RIFF|OggS|fLaC|FORM|ID3|\xff[\xe0-\xfd]|(?!\xff\xfe|\xfe\xff).*[\0-\x08]")

@@ -1,6 +1,7 @@
 """One page, with everything inside it, for judging results by ear and eye."""
 
 import io
+import os
 from base64 import b64encode
 from collections.abc import Sequence
 from importlib.resources import files
@@ -52,7 +53,7 @@ def write_page(
         records, order = in_order(records, "-removed_db"), "Most changed first"
     else:
         order = "Recordings"
-    audible = [record for record in records if any(record.get(name) for name in _VERSIONS)]
+    audible = list(filter(_files, records))
     cards = [_card(record, metrics, seconds) for record in audible[:shown]]
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = Environment(
@@ -94,17 +95,23 @@ def _rank(score: Any, metric: str) -> float:
     return -score if metric in LOWER_IS_BETTER else score
 
 
+def _files(record: Record) -> dict[str, str]:
+    """Paths are absolute by now. Any other `removed` is a field of the user's own."""
+    given = _those(record, _VERSIONS).items()
+    return {name: path for name, path in given if isinstance(path, str) and os.path.isabs(path)}
+
+
 def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:
-    openings, faults = {}, []
-    for version in (name for name in _VERSIONS if record.get(name)):
+    paths, openings, faults = _files(record), {}, []
+    for version, path in paths.items():
         try:
             segment = None if version in _OUTPUTS else Segment.of(record)
-            openings[version] = read_opening(Path(record[version]), segment, seconds)
+            openings[version] = read_opening(Path(path), segment, seconds)
         except (SecliError, OSError) as error:
             faults.append(describe(error))
-    sources = [record[version] for version in openings]
+    sources = [paths[version] for version in openings]
     given = openings.get("noisy") or openings.get("audio")
-    if not metrics and given and "enhanced" in openings and not record.get("removed"):
+    if not metrics and given and "enhanced" in openings and "removed" not in paths:
         openings["removed"] = given.less(openings["enhanced"])
     rows = [{"": "scores"} | {metric: record.get(metric) for metric in metrics}]
     if not metrics:
@@ -113,7 +120,7 @@ def _card(record: Record, metrics: Sequence[str], seconds: float) -> Record:
         before = {metric: record.get(NOISY_PREFIX + metric) for metric in metrics}
         rows = [{"": "noisy"} | before, rows[0] | {"": "enhanced"}]
     reasons = record["unscored"].values() if isinstance(record.get("unscored"), dict) else ()
-    name = record.get("id") or next(record[name] for name in _VERSIONS if record.get(name))
+    name = record.get("id") or next(iter(paths.values()))
     return {
         "name": f"{record['file']}: {name}" if "file" in record else name,
         "scores": _table(rows) if rows[0] else None,

@@ -154,3 +154,12 @@ def test_without_scores_the_most_changed_come_first_with_what_was_removed(secli,
     sounds = re.findall('data-sound="(.*?)"', page)
     for sound, expected in zip(sounds[2::3], (noise(1)[8000:], noise(1, 5))):
         assert soundfile.read(io.BytesIO(b64decode(sound)))[0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("own", [True, 3, "", "by a moderator", ["a"]])
+def test_a_field_of_the_users_own_named_removed_passes_through(secli, tmp_path, own):
+    record = {"id": "a", "noisy": save_pair(tmp_path, "a")["noisy"], "removed": own}
+    records = secli("enhance", "-", "-o", tmp_path / "out", stdin=as_lines([record])).records
+    assert records[0]["removed"] == own
+    result = secli("report", "-", "--html", tmp_path / "page.html", stdin=as_lines(records))
+    assert result.exit_code == 0 and "> removed</label>" in (tmp_path / "page.html").read_text()
