@@ -10,7 +10,7 @@ from secli.graph.causal import make_causal
 from secli.graph.locate import CATALOGUE, shipped_models
 from secli.graph.model_file import read_model
 from secli.manifest import Record
-from secli.models.cost import macs_per_second
+from secli.models.cost import file_macs_per_second, macs_per_second
 from secli.models.loading import parameter_count
 from secli.models.registry import PRESETS, build_model
 
@@ -19,11 +19,13 @@ def describe(name: str, config: dict[str, Any]) -> Record:
     model = build_model(config).eval()
     graph = to_model_file(model, {}).graph
     lookahead = None if graph is None else make_causal(graph).lookahead_frames
+    for_files = file_macs_per_second(model)
     return {
         "name": name,
         "architecture": config["architecture"],
         "parameters": parameter_count(model),
         "macs_per_second": macs_per_second(model),
+        **({"file_macs_per_second": for_files} if for_files else {}),
         "lookahead_frames": lookahead,
         "algorithmic_ms": None if lookahead is None else model.framing.algorithmic_ms(lookahead),
     }

@@ -14,7 +14,8 @@ from torch.overrides import TorchFunctionMode
 from secli.layers.bands import mix_bands
 from secli.layers.conv import convolve
 from secli.layers.recurrence import recur
-from secli.models.denoiser import Model
+from secli.layers.stft import analyse
+from secli.models.denoiser import Denoiser, Model
 
 
 def _per_output(output: Tensor, x: Tensor, weight: Tensor, *_: Any, **options: Any) -> int:
@@ -52,9 +53,24 @@ class _Counter(TorchFunctionMode):
 
 
 def macs_per_second(model: Model) -> int:
+    """Of the form that streams, where a model has two."""
+    if isinstance(model, Denoiser):
+        return _per_second(model, lambda noisy: model.live_step(analyse(noisy, model.framing)))
+    return _per_second(model, model)
+
+
+def file_macs_per_second(model: Model) -> int | None:
+    """Of the form for files, if there is one, with each frame passed once in each direction."""
+    if not (passes := isinstance(model, Denoiser) and model.passes()):
+        return None
+    onward, backward = passes
+    return _per_second(model, lambda noisy: backward(onward(analyse(noisy, model.framing))))
+
+
+def _per_second(model: Model, run: Callable[..., object]) -> int:
     """From the cost of one more pair of frames, which leaves out the padding at the ends."""
     pair, counters = 2 * model.framing.hop, (_Counter(), _Counter())
     for pairs, counter in enumerate(counters, start=1):
         with torch.no_grad(), counter:
-            model(**model.made_up_inputs(pairs * pair))
+            run(**model.made_up_inputs(pairs * pair))
     return (counters[1].total - counters[0].total) * model.framing.rate // pair

@@ -8,6 +8,7 @@ from secli import SecliError
 from secli.export.catalogue import table_text
 from secli.graph.locate import CATALOGUE, list_models, shipped_models
 from secli.layers.spectra import angle
+from secli.models.cost import macs_per_second
 from secli.models.loading import random_model
 from secli.models.registry import PRESETS, build_model
 
@@ -53,6 +54,12 @@ def test_laco_has_the_papers_latencies_and_cost():
         assert row["algorithmic_ms"] == milliseconds
         assert round(row["macs_per_second"] / 1e9, 1) == 21.6
     assert LISTED["primek-net"]["algorithmic_ms"] is None
+
+
+def test_each_form_of_default_has_its_own_cost():
+    row, live_only = LISTED["default"], PRESETS["default"] | {"backward_blocks": 0}
+    assert macs_per_second(build_model(live_only)) == row["macs_per_second"]
+    assert 1.5 < row["file_macs_per_second"] / row["macs_per_second"] < 2
 
 
 def test_models_lists_presets_and_shipped_weights(secli):
