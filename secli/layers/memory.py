@@ -51,7 +51,7 @@ class Memory:
 
 def claim_slot(x: Tensor) -> Slot | None:
     """The state of the layer that is about to read `x`, if a stream is running."""
-    chunk = _chunk.get()
+    chunk = None if torch.compiler.is_dynamo_compiling() else _chunk.get()
     if chunk is None:
         return None
     slot = next(chunk.slots)

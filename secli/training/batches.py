@@ -1,6 +1,7 @@
 """Training examples. Each depends only on the seed and its number, so runs resume exactly."""
 
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
@@ -121,22 +122,35 @@ def batches(
     examples: Numbered | Mixer, first_step: int, config: TrainConfig, group: ProcessGroup
 ) -> Iterator[Batch]:
     """This process's share of each step, on its device."""
-    steps = count(first_step)
-    shares = (example_numbers(step, config.data.batch)[group.rank :: group.size] for step in steps)
+    steps, data = count(first_step), config.data
+
+    def share(step: int) -> range:
+        return example_numbers(step, data.batch)[group.rank :: group.size]
+
+    made: Iterator[Batch]
     if isinstance(examples, Mixer):
-        made = (_mixed(examples, step, x, config) for step, x in enumerate(shares, first_step))
+        mixed, orders = _MixedSteps(examples, config), ((step, share(step)) for step in steps)
+        if data.mixers:
+            made = _loaded(mixed, data.mixers, group.device, sampler=orders, batch_size=None)
+        else:
+            made = map(mixed.__getitem__, orders)
     else:
-        made = _loaded(examples, shares, group)
-    return map(_with_narrow, made) if config.data.rate == WIDE_RATE else made
+        made = _loaded(examples, group.workers, group.device, batch_sampler=map(share, steps))
+    return map(_with_narrow, made) if data.rate == WIDE_RATE else made
 
 
-def _mixed(mixer: Mixer, step: int, numbers: range, config: TrainConfig) -> Batch:
-    data = config.data
-    length = round(data.seconds * data.rate)
-    if data.long_every and (step + 1) % data.long_every == 0:
-        numbers, length = numbers[: max(len(numbers) // _LONGER, 1)], length * _LONGER
-    noisy, clean, _ = mixer.mix(Draws.of(config.seed, numbers), length)
-    return {"noisy": noisy, "clean": clean}
+@dataclass
+class _MixedSteps:
+    mixer: Mixer
+    config: TrainConfig
+
+    def __getitem__(self, order: tuple[int, range]) -> Batch:
+        (step, numbers), data = order, self.config.data
+        length = round(data.seconds * data.rate)
+        if data.long_every and (step + 1) % data.long_every == 0:
+            numbers, length = numbers[: max(len(numbers) // _LONGER, 1)], length * _LONGER
+        noisy, clean, _ = self.mixer.mix(Draws.of(self.config.seed, numbers), length)
+        return {"noisy": noisy, "clean": clean}
 
 
 def _with_narrow(wide: Batch) -> Batch:
@@ -149,18 +163,18 @@ def _with_narrow(wide: Batch) -> Batch:
     return batch
 
 
-def _loaded(examples: Numbered, shares: Iterator[range], group: ProcessGroup) -> Generator[Batch]:
+def _loaded(source: object, workers: int, device: torch.device, **order: Any) -> Generator[Batch]:
     """Workers prepare them ahead."""
     loader = DataLoader(
-        cast(Dataset[Batch], examples),
-        batch_sampler=cast(Any, shares),
-        num_workers=group.workers,
-        multiprocessing_context=fork_server(__name__) if group.workers else None,
+        cast(Dataset[Batch], source),
+        num_workers=workers,
+        multiprocessing_context=fork_server(__name__) if workers else None,
         worker_init_fn=end_with_command,
-        prefetch_factor=4 if group.workers else None,
-        pin_memory=group.device.type == "cuda",
+        prefetch_factor=4 if workers else None,
+        pin_memory=device.type == "cuda",
+        **order,
     )
-    return (on_device(share, group.device) for share in loader)
+    return (on_device(share, device) for share in loader)
 
 
 def on_device(batch: Batch, device: torch.device) -> Batch:

@@ -36,6 +36,8 @@ class DataSettings(Settings):
     """At the higher one, the treble's gains learn too."""
     long_every: NonNegativeInt = 0
     """One step in this many has a quarter of the mixtures, each four times as long."""
+    mixers: NonNegativeInt = 0
+    """Processes that mix ahead, on the CPU. With none, mixing takes turns with the network."""
 
 
 class LossWeights(Settings):
@@ -90,6 +92,10 @@ class TrainConfig(Settings):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     workers: NonNegativeInt | Literal["auto"] = "auto"
     """Processes that score validations and prepare pairs and videos, for each training process."""
+    replay: bool = False
+    """On one GPU, record a step as a CUDA graph and replay it."""
+    compile: bool = False
+    """Fuse the operations of the network's blocks."""
     validate_every: PositiveInt = 1000
     select_by: Literal["pesq", "si_snr", "loss"] = "pesq"
     checkpoint_seconds: NonNegativeFloat = 60
@@ -113,4 +119,6 @@ class TrainConfig(Settings):
             raise ValueError("loss.metric is PESQ, which needs data.seconds of 0.25 or more")
         if self.data.rate != 16_000 and not self.model.get("treble_width"):
             raise ValueError("data.rate is for a model with a 'treble_width'")
+        if self.replay and self.loss.metric:
+            raise ValueError("replay cannot record loss.metric, which waits for PESQ")
         return self

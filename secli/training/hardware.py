@@ -38,6 +38,8 @@ class ProcessGroup:
             cause = f"{config.data.batch} does not divide among {self.size} processes"
             raise SecliError(f"data.batch: {cause}")
         self.device = _choose_device(config.device)
+        if config.replay and (self.device.type != "cuda" or self.size > 1):
+            raise SecliError("replay is for training on one GPU")
         self.precision = config.precision
         if self.precision == "auto":
             self.precision = "bfloat16" if _gains_by_bfloat16(self.device, config) else "float32"

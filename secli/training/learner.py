@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +21,13 @@ from secli.training.discriminator import Critic
 from secli.training.hardware import ProcessGroup
 from secli.training.losses import Comparison
 from secli.training.optimiser import Optimiser
+from secli.training.replay import Replayed, compile_blocks
+
+
+class _Judged(NamedTuple):
+    terms: dict[str, Tensor]
+    gradients: list[Tensor | None]
+    for_critic: Comparison | None
 
 
 class Learner:
@@ -30,7 +38,7 @@ class Learner:
         # A weight that gets no gradient would stall a group.
         for name, weight in self.model.named_parameters():
             weight.requires_grad_(_learns(name, config))
-        optimiser = self._optimiser = Optimiser(self.model, config.optimiser)
+        optimiser = self._optimiser = Optimiser(self.model, config.optimiser, config.replay)
         # By the prefix of their tensors' names in a checkpoint.
         self._parts: dict[str, tuple[nn.Module, Optimiser]] = {"": (self.model, optimiser)}
         self._critic = Critic(config.optimiser, group.device) if config.loss.metric else None
@@ -41,7 +49,10 @@ class Learner:
     def stepping(self) -> Iterator[None]:
         """Joins the group's other processes, which must be assembled."""
         group = self._group
+        if self._config.compile:
+            compile_blocks(self.model)
         self._synchronised = group.synchronised(self.model)
+        self._replayed = Replayed(self._gradients) if self._config.replay else None
         apart = self._critic and group.workers
         with Processes(group.workers, __name__) if apart else Executor() as scorers:
             if self._critic:
@@ -60,6 +71,16 @@ class Learner:
         # Dropout then draws the same in a run that was resumed.
         seeds = np.random.SeedSequence([self._config.seed, step, self._group.rank], spawn_key=[1])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
+        terms, gradients, comparison = (self._replayed or self._gradients)(batch)
+        for weight, gradient in zip(self._optimiser.parameters, gradients):
+            weight.grad = gradient
+        if not self._optimiser.step(rate):
+            return None
+        if self._critic and comparison:
+            terms["discriminator"] = self._critic.learn(comparison, rate).detach()
+        return terms
+
+    def _gradients(self, batch: Batch) -> _Judged:
         with self._group.autocast():
             estimate = self._synchronised(**inputs_of(batch))
         comparison = Comparison(self.model, estimate, batch, self._config.loss)
@@ -69,11 +90,11 @@ class Learner:
         loss = torch.stack(list(terms.values())).sum()
         # A loss that is not finite spoils the gradient, which every process then sees.
         loss.backward(1 + 0 * loss.detach())
-        if not self._optimiser.step(rate):
-            return None
-        if self._critic:
-            terms["discriminator"] = self._critic.learn(comparison, rate)
-        return {name: term.detach() for name, term in ({"loss": loss} | terms).items()}
+        return _Judged(
+            {name: term.detach() for name, term in ({"loss": loss} | terms).items()},
+            [weight.grad for weight in self._optimiser.parameters],
+            comparison if self._critic else None,
+        )
 
     def state(self) -> Tensors:
         state: Tensors = {}

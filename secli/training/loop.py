@@ -12,6 +12,7 @@ import torch
 
 from secli.console import progress as progress_bar
 from secli.console import say
+from secli.data.device import Device
 from secli.errors import SecliError
 from secli.executor import Executor
 from secli.executor.processes import Processes
@@ -59,7 +60,8 @@ class Trainer:
         if config.init and self.group.leads and not self._saved:
             tensors = read_tensors(locate(config.init, runs_first=True).stored_path())[1]
             load_weights(self.model, self.model.grown(tensors), config.init)
-        self.data = data or load_data(config, self.group.mixing_device())
+        mixing_device = Device() if config.data.mixers else self.group.mixing_device()
+        self.data = data or load_data(config, mixing_device)
         self.folder.access = Access.of(self.data.paths())
         self._validation: tuple[Validation, RunState] | None = None
         self._speaks = not candidate

@@ -1,29 +1,34 @@
 """The update rule and its learning-rate schedule."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from secli.training.config import OptimiserSettings, ScheduleSettings
+from secli.training.replay import Named, Replayed
 
 
 class Optimiser:
     """AdamW, or Muon for the weight matrices and AdamW for the rest."""
 
-    def __init__(self, model: nn.Module, settings: OptimiserSettings) -> None:
+    def __init__(self, model: nn.Module, settings: OptimiserSettings, replay: bool = False) -> None:
         self.settings = settings
         self.parameters = [weight for weight in model.parameters() if weight.requires_grad]
-        # Muon takes only two axes, so it is given flat views that share the weights' memory.
-        self._matrices: list[tuple[Tensor, Tensor]] = []
+        self._matrices: list[Tensor] = []
+        # Muon moves these, from zero and at a rate of 1: a recording could not follow a schedule.
+        self._moves: list[Tensor] = []
         others = []
         for name, weight in model.named_parameters():
             if not weight.requires_grad:
                 continue
             rows = weight.shape[0] if name.endswith(".weight") else weight.shape[:-1].numel()
-            matrix = weight.detach().view(rows, -1)
-            if settings.kind == "muon" and name.endswith("weight") and min(matrix.shape) >= 8:
-                self._matrices.append((weight, matrix))
+            shape = rows, weight.numel() // rows
+            if settings.kind == "muon" and name.endswith("weight") and min(shape) >= 8:
+                self._matrices.append(weight)
+                self._moves.append(move := weight.new_zeros(shape))
+                move.grad = torch.zeros_like(move)
             else:
                 others.append(weight)
         decay = settings.weight_decay
@@ -36,24 +41,36 @@ class Optimiser:
             )
         ]
         if self._matrices:
-            views = [view for _, view in self._matrices]
-            self.rules.append(
-                torch.optim.Muon(views, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
-            )
+            muon = torch.optim.Muon(self._moves, 1, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+            self.rules.append(muon)
+        self._find_moves = Replayed(self._muon_step) if replay else self._muon_step
 
     def step(self, rate: float) -> bool:
         """Apply and clear the gradients. If they are not finite, change nothing and say so."""
         norm = nn.utils.clip_grad_norm_(self.parameters, self.settings.gradient_norm, foreach=True)
         finite = bool(norm.isfinite())
         if finite:
-            for weight, view in self._matrices:
-                view.grad = None if weight.grad is None else weight.grad.reshape(view.shape)
-            for rule in self.rules:
-                rule.param_groups[0]["lr"] = rate
-                rule.step()
+            if self._matrices:
+                self._move_matrices(rate)
+            self.rules[0].param_groups[0]["lr"] = rate
+            self.rules[0].step()
         for weight in self.parameters:
             weight.grad = None
         return finite
+
+    @torch.no_grad()
+    def _move_matrices(self, rate: float) -> None:
+        used = [(w, w.grad, x) for w, x in zip(self._matrices, self._moves) if w.grad is not None]
+        places = [cast(Tensor, move.grad).view_as(weight) for weight, _, move in used]
+        torch._foreach_copy_(places, [gradient for _, gradient, _ in used])
+        self._find_moves({})
+        weights = [weight for weight, _, _ in used]
+        torch._foreach_mul_(weights, 1 - rate * self.settings.weight_decay)
+        torch._foreach_add_(weights, [move.view_as(weight) for weight, _, move in used], alpha=rate)
+
+    def _muon_step(self, _: Named) -> None:
+        torch._foreach_zero_(self._moves)
+        self.rules[1].step()
 
     def state(self) -> dict[str, Tensor]:
         return {

@@ -8,7 +8,7 @@ from typing import Any
 
 from secli.console import say
 from secli.data.assignments import parse_assignment
-from secli.data.mix_settings import MIX_PRESETS
+from secli.data.mix_settings import MIX_PRESETS, MixSettings
 from secli.errors import SecliError, unknown_name
 from secli.graph.locate import locate, shipped_models
 from secli.metrics.quality import has_pesq
@@ -52,8 +52,9 @@ def resolve_config(
     if "architecture" not in model:
         raise SecliError(f"{source}: needs a 'preset', or a [model] table with an 'architecture'")
     defaults = dict(architecture_of(model).training)
-    mixing = dict(defaults.get("mixing", {}))
-    defaults["mixing"] = MIX_PRESETS[mixing.pop("preset", "plain")] | mixing
+    defaults["mixing"] = _spelt_out(defaults.get("mixing", {}))
+    if isinstance(mixing := chosen.get("mixing"), dict) and "preset" in mixing:
+        chosen["mixing"] = MixSettings().model_dump() | _spelt_out(mixing)
     if resumed:
         defaults = {key: value for key, value in resumed.items() if key != "model"}
     elif chosen.get("init"):
@@ -61,6 +62,13 @@ def resolve_config(
         defaults = merged(defaults, {"optimiser": {"rate": rate}})
     config = TrainConfig.parse(values := merged(defaults, chosen | {"model": model}))
     return config if has_pesq() else TrainConfig.parse(merged(values, _without_pesq(config)))
+
+
+def _spelt_out(mixing: Mapping[str, Any]) -> dict[str, Any]:
+    changes = dict(mixing)
+    if (name := str(changes.pop("preset", "plain"))) not in MIX_PRESETS:
+        raise unknown_name("mixing.preset", name, MIX_PRESETS)
+    return MIX_PRESETS[name] | changes
 
 
 def _without_pesq(config: TrainConfig) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from secli.training.optimiser import RunState
 _MAY_CHANGE_ON_RESUME = {
     *("steps", "minutes", "init"),
     *("device", "precision", "workers", "checkpoint_seconds"),
+    *("replay", "compile", "data.mixers"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from contextlib import nullcontext
 from functools import partial
 from statistics import fmean
 
@@ -44,11 +45,12 @@ class Validation:
         self.weights = {name: x.copy() for name, x in weights_of(model).items()}
         self._jobs: list[tuple[str, Pending[dict[str, float]]]] = []
         model.eval()
-        # Tuning cuDNN's kernels anew for each recording's length would cost more than it saves.
+        # Tuning or compiling kernels anew for each recording's length costs more than it saves.
         tuning, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
-        self.loss = fmean(
-            self._run(model, examples[number], config, scorers) for number in range(len(examples))
-        )
+        with torch.compiler.set_stance("force_eager") if config.compile else nullcontext():
+            self.loss = fmean(
+                self._run(model, examples[index], config, scorers) for index in range(len(examples))
+            )
         torch.backends.cudnn.benchmark = tuning
         model.train()
 

@@ -9,14 +9,21 @@ from torch import Tensor, nn
 from secli.layers.channels import BatchNorm, InstanceNorm, PReLU
 from secli.layers.conv import Conv
 from secli.layers.recurrence import Along
-from secli.layers.spectra import COMPRESSION, angle, power
+from secli.layers.spectra import COMPRESSION, angle, multiply, power
 from secli.models.config import Architecture, SpectralConfig
 
 DILATIONS = (1, 2, 4, 8)
 FEED_FORWARD_TAPS = {"time": (3, 5, 7, 11), "bands": (3, 11, 23, 31)}
 POOL_TAPS = 11
+# Outweighs a new decoder, so that training starts from the noisy phase.
+_NO_TURN = 4.0
 
 type Activated = Callable[[Conv], nn.Sequential]
+
+
+class LacoConfig(SpectralConfig):
+    turns_phase: bool | None = None
+    """The phase decoder gives a change to the noisy phase, where the paper's gives the phase."""
 
 
 def _activated(conv: Conv, causal: bool) -> nn.Sequential:
@@ -118,8 +125,9 @@ class LacoSeNet(nn.Module):
     predicts_spectrum = True
     causal = True
 
-    def __init__(self, config: SpectralConfig) -> None:
+    def __init__(self, config: LacoConfig) -> None:
         super().__init__()
+        self.turns_phase = config.turns_phase
         (width,) = config.widths_for(1)
         if config.window % 4:
             raise ValueError("the window must be a multiple of 4")
@@ -148,8 +156,11 @@ class LacoSeNet(nn.Module):
         gain = (2 * torch.sigmoid(logits * self.mask_slope)) ** (1 / COMPRESSION)
         # Scaling (re, im) to unit length gives the cosine and sine of the paper's atan2.
         direction = self.phase_head(self.phase_decoder(encoded)).float()
+        if self.turns_phase:
+            turn = torch.stack([direction[..., 0] + _NO_TURN, direction[..., 1]], dim=-1)
+            return multiply(spectrum, _scaled(turn, gain * power(turn).rsqrt()))
         scale = gain * power(spectrum, 0).sqrt() * power(direction).rsqrt()
-        return torch.stack([direction[..., 0] * scale, direction[..., 1] * scale], dim=-1)
+        return _scaled(direction, scale)
 
     def queued_parts(self) -> list[tuple[Callable[..., Tensor], int]]:
         """The parts between which the paper's chunk scheme queues, each with its look-ahead."""
@@ -163,6 +174,10 @@ class LacoSeNet(nn.Module):
         return self.decode(spectrum, self.encode(spectrum))
 
 
+def _scaled(pairs: Tensor, scale: Tensor) -> Tensor:
+    return torch.stack([pairs[..., 0] * scale, pairs[..., 1] * scale], dim=-1)
+
+
 class PrimeKNet(LacoSeNet):
     """Instance norm and means over time make every frame depend on the whole recording."""
 
@@ -172,6 +187,8 @@ class PrimeKNet(LacoSeNet):
 _SIZES = {"widths": [64], "blocks": 4, "window": 400, "hop": 100, "taper": "hann"}
 _FUTURE_SHARES = {"12.5": 0.0, "25": 0.0625, "50": 0.1, "75": 0.1667, "200": 0.5}
 _PRESETS = {f"laco-{ms}ms": _SIZES | {"future_share": x} for ms, x in _FUTURE_SHARES.items()}
+_SMALL = {"widths": [24], "blocks": 2, "turns_phase": True}
+_PRESETS |= {f"laco-small-{ms}ms": _PRESETS[f"laco-{ms}ms"] | _SMALL for ms in ("12.5", "75")}
 _TRAINING = {
     "steps": 400_000,
     "validate_every": 5000,
@@ -182,6 +199,8 @@ _TRAINING = {
     "schedule": {"kind": "exponential", "factor": 0.99, "every": 1447},
 }
 ARCHITECTURES = [
-    Architecture("laco-senet", LacoSeNet, _PRESETS, _TRAINING),
-    Architecture("primek-net", PrimeKNet, {"primek-net": _PRESETS["laco-200ms"]}, _TRAINING),
+    Architecture("laco-senet", LacoSeNet, _PRESETS, _TRAINING, LacoConfig),
+    Architecture(
+        "primek-net", PrimeKNet, {"primek-net": _PRESETS["laco-200ms"]}, _TRAINING, LacoConfig
+    ),
 ]
