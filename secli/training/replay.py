@@ -60,6 +60,6 @@ def compile_blocks(model: nn.Module) -> None:
 
     for module in model.modules():
         if isinstance(module, Recurrence):  # the compiler would unroll it
-            module.forward = torch.compiler.disable(module.forward)  # type: ignore[method-assign,no-untyped-call]
+            module.forward = torch.compiler.disable(module.forward)  # type: ignore[method-assign]
         elif is_block(module) and sum(map(is_block, module.modules())) == 1:
             module.compile(dynamic=False)

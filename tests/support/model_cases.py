@@ -17,6 +17,7 @@ _NARROW_DPCRN = {"widths": [4, 4, 4, 6, 10]}
 # Presets that differ from another only in width or look-ahead run narrow.
 _CHANGES = {
     **{f"laco-{ms}ms": _NARROW_LACO for ms in (25, 50, 75, 200)},
+    **{f"laco-small-{ms}ms": _NARROW_LACO for ms in (12.5, 75)},
     **{
         f"dpcrn-{size}{halo}": _NARROW_DPCRN
         for size in ("light", "middle")
