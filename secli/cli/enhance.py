@@ -12,6 +12,7 @@ from secli.cli.shared import (
     cluster_option,
     emit,
     example,
+    importing,
     jobs_option,
     model_option,
     overwrite_option,
@@ -118,12 +119,13 @@ def enhance(
     """
     if {output, removed} & {"-", ""}:
         raise click.UsageError("an output is a file or a folder; `secli stream` writes to a pipe")
-    from secli import allocator
-    from secli.batch.plan import make_plan
-    from secli.batch.run import Batch
-    from secli.console import say
-    from secli.enhance.files import needs_pictures
-    from secli.graph.locate import shipped_models
+    with importing():
+        from secli import allocator
+        from secli.batch.plan import make_plan
+        from secli.batch.run import Batch
+        from secli.console import say
+        from secli.enhance.files import needs_pictures
+        from secli.graph.locate import shipped_models
 
     allocator.keep_audio_blocks()
     plan = make_plan(inputs, output, format, shard, video, removed)

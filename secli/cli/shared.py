@@ -1,7 +1,9 @@
 """The options and the output that commands have in common."""
 
+import gc
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,18 @@ def model_option[F: Callable[..., Any]](command: F) -> F:
 def example(*lines: str) -> str:
     """The epilog of a command's help."""
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make no garbage, yet looking for it would take a twelfth of a short run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # all is now in the oldest generation, which is seldom searched
+        gc.enable()
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

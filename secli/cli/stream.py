@@ -6,7 +6,7 @@ import click
 
 from secli.backends import open_network
 from secli.cli.enhance import limit_option, separate_option
-from secli.cli.shared import example, model_option, scheme_option
+from secli.cli.shared import example, importing, model_option, scheme_option
 from secli.errors import SecliError
 
 _WORDS = [
@@ -60,8 +60,9 @@ def stream(
         raise click.UsageError("audio comes from stdin and goes to stdout; redirect both")
     live = None
     with suppress(KeyboardInterrupt):
-        from secli.audio.wav_pipe import PipedAudio, read_header
-        from secli.enhance.live import LiveCleaner
+        with importing():
+            from secli.audio.wav_pipe import PipedAudio, read_header
+            from secli.enhance.live import LiveCleaner
 
         network = open_network(model, "engine", scheme, chunk_frames or 1)
         if network.lookahead_frames is None:

@@ -45,10 +45,11 @@ class Compiled:
 
 @cache
 def _sources() -> bytes:
-    """All that decides the code, beside the graph and the target."""
+    """A digest of all that decides the code, beside the graph and the target."""
     root = Path(__file__).parents[1]
     patterns = ("engine/*.py", "graph/*.py", "audio/framing.py", "audio/treble_bands.py")
-    return b"".join(x.read_bytes() for pattern in patterns for x in sorted(root.glob(pattern)))
+    paths = (path for pattern in patterns for path in sorted(root.glob(pattern)))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).digest()
 
 
 def compiled_part(part: Part, target: Target, name: str = "step") -> Compiled:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from llvmlite import binding as llvm
 
@@ -20,8 +21,7 @@ class Target:
         """This CPU, or with SECLI_CPU=generic, the baseline of its family."""
         if os.environ.get("SECLI_CPU") == "generic":
             return Target(llvm.get_process_triple(), "generic", "")
-        features = llvm.get_host_cpu_features().flatten()
-        return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+        return _this_cpu()
 
     @property
     def family(self) -> str:
@@ -42,8 +42,12 @@ class Target:
         return "hidden" if self.for_library else "default"
 
     def code_generator(self) -> llvm.TargetMachine:
-        llvm.initialize_all_targets()
-        llvm.initialize_all_asmprinters()
+        if self.triple == llvm.get_process_triple():  # the others would slow every start
+            llvm.initialize_native_target()
+            llvm.initialize_native_asmprinter()
+        else:
+            llvm.initialize_all_targets()
+            llvm.initialize_all_asmprinters()
         target = llvm.Target.from_triple(self.triple)
         how = {"reloc": "pic", "codemodel": "small"} if self.for_library else {"jit": True}
         return target.create_target_machine(self.cpu, self.features, opt=2, **how)
@@ -58,3 +62,9 @@ class Target:
         module = llvm.parse_assembly("\n".join(lines))
         module.triple = self.triple
         return bytes(self.code_generator().emit_object(module))
+
+
+@cache
+def _this_cpu() -> Target:
+    features = llvm.get_host_cpu_features().flatten()
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
