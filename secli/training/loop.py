@@ -80,7 +80,8 @@ class Trainer:
             if group.leads:
                 folder.begin(self.learner.state(), self.progress, resumed=bool(saved))
             try:
-                apart = Processes(group.workers, "secli.metrics.scores") if group.workers else None
+                # These start the fork server, which must import what every later worker needs.
+                apart = Processes(group.workers, __name__) if group.workers else None
                 with self.learner.stepping(), apart or Executor() as self._scorers:
                     self._train()
             except torch.OutOfMemoryError:
