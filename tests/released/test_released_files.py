@@ -24,15 +24,23 @@ def moved(text, stored):
     return text.replace('"/data/', f'"{stored}/')
 
 
+def assert_same_sound(*paths):
+    now, then = (soundfile.read(x, dtype="int16")[0] for x in paths)
+    assert np.abs(now - then).max() <= 1 < np.abs(then).max()
+
+
 @pytest.mark.parametrize("model", ["model.secli", "model.onnx", "run"])
 def test_a_model_sounds_as_it_did(secli, stored, model):
     result = secli("enhance", stored / "noisy", "-o", stored / "again", "-m", stored / model)
     assert len(result.records) == 2
     for again in (stored / "again").glob("*.wav"):
-        now, then = (
-            soundfile.read(x, dtype="int16")[0] for x in (again, stored / "enhanced" / again.name)
-        )
-        assert np.abs(now - then).max() <= 1 < np.abs(then).max()
+        assert_same_sound(again, stored / "enhanced" / again.name)
+
+
+def test_a_halo_checkpoint_sounds_as_it_did(secli, stored):
+    source, model = stored / "noisy/16000.wav", stored / "halo/best.safetensors"
+    assert secli("enhance", source, "-o", stored / "again.wav", "-m", model).exit_code == 0
+    assert_same_sound(stored / "again.wav", stored / "halo/16000.wav")
 
 
 def test_a_batch_resumes(secli, stored, monkeypatch):
