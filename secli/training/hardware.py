@@ -124,5 +124,8 @@ def _gains_by_bfloat16(device: torch.device, config: TrainConfig) -> bool:
     """Emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
-    in_hardware = bool(torch.cpu._is_avx512_bf16_supported())  # as on every CPU with AMX
-    return in_hardware and architecture_of(config.model).dense
+    return cpu_has_bfloat16() and architecture_of(config.model).dense
+
+
+def cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())  # as on every CPU with AMX

@@ -1,12 +1,16 @@
 """The update rule and its learning-rate schedule."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from secli.training.config import OptimiserSettings, ScheduleSettings
+from secli.training.hardware import cpu_has_bfloat16
 from secli.training.replay import Named, Replayed
 
 
@@ -70,7 +74,9 @@ class Optimiser:
 
     def _muon_step(self, _: Named) -> None:
         torch._foreach_zero_(self._moves)
-        self.rules[1].step()
+        emulated = self._moves[0].is_cpu and not cpu_has_bfloat16()
+        with _WithoutBfloat16() if emulated else nullcontext():
+            self.rules[1].step()
 
     def state(self) -> dict[str, Tensor]:
         return {
@@ -87,6 +93,21 @@ class Optimiser:
             saved[int(number)]["state"].setdefault(int(index), {})[key] = value
         for rule, values in zip(self.rules, saved):
             rule.load_state_dict(values)
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    """PyTorch's Muon always multiplies in bfloat16. Emulated, that can take most of a step."""
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        if kwargs and kwargs.get("dtype") is torch.bfloat16:
+            kwargs = kwargs | {"dtype": torch.float32}
+        return func(*args, **kwargs or {})
 
 
 @dataclass

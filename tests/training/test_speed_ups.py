@@ -38,7 +38,9 @@ def test_mixers_make_the_batches_of_the_training_process(configured):
             torch.testing.assert_close(other[name], torch.as_tensor(one[name]), rtol=0, atol=1e-6)
 
 
-def test_muon_moves_the_weights_as_pytorch_does():
+@pytest.mark.parametrize("in_hardware", [True, False])
+def test_muon_moves_the_weights_as_pytorch_does(monkeypatch, in_hardware):
+    monkeypatch.setattr("secli.training.optimiser.cpu_has_bfloat16", lambda: in_hardware)
     torch.manual_seed(0)
     ours = nn.Linear(8, 12, bias=True)
     theirs = copy.deepcopy(ours)
@@ -50,7 +52,9 @@ def test_muon_moves_the_weights_as_pytorch_does():
         muon.param_groups[0]["lr"] = rate
         muon.step()
         assert optimiser.step(rate)
-    torch.testing.assert_close(ours.weight, theirs.weight)
+    # Without bfloat16, the same steps are taken with less rounding.
+    assert torch.allclose(ours.weight, theirs.weight, atol=1e-6) == in_hardware
+    torch.testing.assert_close(ours.weight, theirs.weight, rtol=0, atol=3e-3)
 
 
 def test_replay_is_refused_where_it_cannot_work(configured):
