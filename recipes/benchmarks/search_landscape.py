@@ -1,4 +1,4 @@
-"""Compares the search strategies on a made-up landscape whose optimum is known.
+"""Compares PPO and random search on a made-up landscape whose optimum is known.
 
 The space, the parameter counts and the budget are the paper's. The score is 15.2 dB, less a
 loss for each dimension that grows with the square of its distance from the baseline.
@@ -43,7 +43,12 @@ def landscape(space, base):
 
 def searched(evaluations, sets):
     _, settings = resolve_search("av", {}, sets)
-    search = Search(Space(settings), settings, lambda points: map(evaluations.get, points))
+    search = Search(
+        Space(settings),
+        settings,
+        lambda points: map(evaluations.get, points),
+        lambda points: (evaluations[point].cost for point in points),
+    )
     return search, list(search.run())
 
 

@@ -7,11 +7,11 @@ search_setting
 for name in av-{audio-only,baseline,handcrafted}; do
     trained "$name" "$name" "${training[@]}"
 done
-for name in random ppo; do
+for name in random ppo surrogate; do
     searched $name
     trained $name "$work/searches/$name/winner.toml"
 done
-rows=(av-{audio-only,baseline,handcrafted} random ppo)
+rows=(av-{audio-only,baseline,handcrafted} random ppo surrogate)
 for name in "${rows[@]}"; do
     scored "$name" "$test_set" si_snri
     stage "speed/$name" secli measure-latency -m "$work/models/$name.secli" --seconds 3 \| tag name "$name"
@@ -24,5 +24,5 @@ end_of_stages
         cat "$work"/{scores,speed}/"$name.jsonl"
         tag name "$name" <"$work/models/$name.jsonl"
     done
-} | table "Search: models" "$method The last two rows are the winners of searches." \
+} | table "Search: models" "$method The last three rows are the winners of searches." \
     --compare name=av-baseline --columns "name,parameters,published_megaparameters$(beside si_snri rtf)"

@@ -4,10 +4,13 @@
 source "$(dirname "$0")/common.sh"
 search_setting
 searched ppo
+searched random
 end_of_stages
 
 published search-space | table "Search: the space" "$method" \
     --columns name,published_options,published_baseline,published_final
-printf '\nThe candidates that our search tried, best first:\n\n'
-secli report "$work/searches/ppo.jsonl" --sort -reward \
-    --columns encoder,bottleneck,repeats,blocks,expansion,visual,parameters,proxy_si_snri,reward
+for strategy in ppo random; do
+    printf '\nThe candidates that %s tried, best first:\n\n' $strategy
+    secli report "$work/searches/$strategy.jsonl" --sort -reward \
+        --columns encoder,bottleneck,repeats,blocks,expansion,visual,parameters,proxy_si_snri,reward,within_budget
+done

@@ -32,7 +32,7 @@ _EXTRA_OF_PACKAGE = {
     **dict.fromkeys(("onnx", "onnx_ir", "onnxruntime", "onnxscript"), "onnx"),
     **dict.fromkeys(("filelock", "pydantic", "scipy"), "data"),
     **dict.fromkeys(("transformers", "rapidfuzz"), "asr"),
-    "skimage": "video",
+    **dict.fromkeys(("skimage", "sklearn"), "video"),
     "distributed": "cluster",
     "ziglang": "zig",
 }

@@ -26,11 +26,15 @@ _COUNT, _POSITIVE = click.IntRange(min=1), click.FloatRange(min=0, min_open=True
 @click.option("--rtf", type=_POSITIVE, help="The budget, as a real-time factor on this CPU.")
 @click.option(
     "--strategy",
-    type=click.Choice(["ppo", "ppo-penalties", "random"]),
-    help="How candidates are chosen.  [default: ppo]",
+    type=click.Choice(["surrogate", "ppo", "ppo-penalties", "random"]),
+    help="How candidates are chosen.  [default: surrogate, or a resumed search's own]",
 )
-@click.option("--episodes", type=_COUNT, help="Of five steps each.  [default: 35]")
-@click.option("--candidates", type=_COUNT, help="Stop after this many distinct candidates.")
+@click.option("--episodes", type=_COUNT, help="Of five steps each.  [default: 35 for PPO]")
+@click.option(
+    "--candidates",
+    type=_COUNT,
+    help="Stop after this many distinct candidates.  [default: 20 for the surrogate]",
+)
 @click.option("--proxy-steps", type=_COUNT, help="Training for each.  [default: ten epochs]")
 @click.option(
     "--calibrate",
@@ -70,6 +74,6 @@ def search(
         if budget := given.pop(measure):
             given |= {"measure": measure, "budget": budget}
     options = {name: value for name, value in given.items() if value is not None}
-    resumed = SearchFolder(output).stored_settings() if resume else None
+    resumed = SearchFolder(output) if resume else None
     config, settings = resolve_search(source, {"data": data, "search": options}, sets, resumed)
     emit(SearchRun(config, settings, output, resume, overwrite).run(cluster))

@@ -20,7 +20,8 @@ def draw_search(search: Search, path: Sequence[Point], calibrated: bool) -> Figu
     axes = figure.add_subplot()
     axes.plot(*places(list(search.found)), "o", color="0.65", markersize=5, label="candidates")
     axes.plot(*places(path), "-o", markersize=5, label="highest reward so far")
-    axes.plot(*places([search.space.baseline]), "s", markersize=8, label="baseline")
+    first = "largest within the budget" if search.keeps_to_budget else "baseline"
+    axes.plot(*places([search.reference]), "s", markersize=8, label=first)
     axes.plot(*places([search.winner()]), "*", markersize=15, label="winner")
     axes.axvline(search.settings.budget, color="0.3", linestyle="--", label="budget")
     timed = search.settings.measure == "rtf"

@@ -2,31 +2,25 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
-import torch
 
 from secli.atomic import replacing
-from secli.backends import open_network
-from secli.backends.network import AudioVisualNetwork
 from secli.data.store import Store, listed_records
-from secli.enhance.latency import time_chunks
 from secli.errors import SecliError
 from secli.manifest import ANY_FIELDS, Record, format_record
 from secli.models.loading import parameter_count
-from secli.models.outside import is_outside
-from secli.models.registry import allow_architecture
+from secli.search.costs import real_time_factor, trust_architecture
 from secli.search.settings import SearchSettings
+from secli.training.batches import Batch
 from secli.training.config import TrainConfig
 from secli.training.loop import Trainer
 from secli.training.losses import si_snr_bels
 
 RESULT, VERSION = "evaluation.json", 1
-_TIMINGS, _TIMED_SECONDS = 5, 2
 
 type Task = tuple[TrainConfig, SearchSettings, Path]
 
@@ -56,22 +50,24 @@ def stored_result(folder: Path) -> Record | None:
     raise SecliError(f"{path}: damaged; delete its folder to train that candidate again")
 
 
-def evaluate(task: Task) -> Record:
-    """Train a candidate, or go on where its training was stopped."""
-    config, settings, folder = task
-    # A worker has imported nothing yet, and this configuration is the user's own.
-    if is_outside(name := config.model["architecture"]):
-        allow_architecture(name)
-    trainer = Trainer(config, folder, resume=True, candidate=True)
-    trained, valid = trainer.run(), trainer.data.valid
-    if valid is None or "valid_si_snr" not in trained:
-        raise SecliError(f"{folder}: this candidate's validation score is not finite")
-    pairs = (valid[number] for number in range(len(valid)))
-    before = fmean(
+def mean_si_snr(pairs: Iterable[Batch]) -> float:
+    """Of the noisy sides, in dB."""
+    return fmean(
         10 * float(si_snr_bels(pair["noisy"][None], pair["clean"][None], zero_mean=True))
         for pair in pairs
         if pair["clean"].any()
     )
+
+
+def evaluate(task: Task) -> Record:
+    """Train a candidate, or go on where its training was stopped."""
+    config, settings, folder = task
+    trust_architecture(config.model)
+    trainer = Trainer(config, folder, resume=True, candidate=True)
+    trained, valid = trainer.run(), trainer.data.valid
+    if valid is None or "valid_si_snr" not in trained:
+        raise SecliError(f"{folder}: this candidate's validation score is not finite")
+    before = mean_si_snr(valid[number] for number in range(len(valid)))
     result = {
         "version": VERSION,
         "si_snri": trained["valid_si_snr"] - before,
@@ -85,28 +81,6 @@ def evaluate(task: Task) -> Record:
     # With the optimiser's state, it is three times the size of the best checkpoint.
     trainer.folder.last.unlink()
     return result
-
-
-def real_time_factor(run: Path, chunk_frames: int) -> float:
-    """In CPU time on one core, which other workers disturb far less than they do the clock."""
-    network = open_network(run)
-    if isinstance(network, AudioVisualNetwork):
-        with _threads(1):
-            return float(network.time_clips(_TIMED_SECONDS)["cpu_rtf"])
-    if (lookahead := network.lookahead_frames) is None:
-        raise SecliError("this architecture is not causal; search by --parameters")
-    runs = (time_chunks(network, lookahead, chunk_frames, _TIMED_SECONDS) for _ in range(_TIMINGS))
-    return float(median(run["cpu_rtf"] for run in runs))
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def fit_line(proxies: Sequence[float], finals: Sequence[float]) -> tuple[float, float] | None:

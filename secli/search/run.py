@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, chain, islice
+from importlib import import_module
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from secli.errors import SecliError, unknown_name
 from secli.executor import Executor, choose_executor
 from secli.manifest import Record
 from secli.models.registry import build_model
-from secli.search import proxy
+from secli.search import costs, proxy
 from secli.search.folder import SearchFolder, settings_of
 from secli.search.plot import draw_search
 from secli.search.settings import SearchSettings
@@ -32,16 +33,16 @@ def resolve_search(
     source: str,
     options: Mapping[str, Any],
     sets: Iterable[str],
-    resumed: Mapping[str, Any] | None = None,
+    resumed: SearchFolder | None = None,
 ) -> tuple[TrainConfig, SearchSettings]:
     """`source` is a shipped space's name, or a TOML file for `train` with a [search] table."""
     if source not in SPACES and not (Path(source).suffix or Path(source).exists()):
         raise unknown_name("space", source, SPACES)
-    config = resolve_config(
-        str(SPACES.get(source, Path(source).absolute())), options, sets, resumed
-    )
+    file = str(SPACES.get(source, Path(source).absolute()))
+    config = resolve_config(file, options, sets, resumed.stored_settings() if resumed else None)
+    kept = {"strategy": strategy} if resumed and (strategy := resumed.stored_strategy()) else {}
     try:
-        return config, SearchSettings.model_validate(config.search or {})
+        return config, SearchSettings.model_validate(kept | (config.search or {}))
     except ValidationError as error:
         raise explain(error, "search") from None
 
@@ -63,10 +64,13 @@ class SearchRun:
             raise SecliError("a search needs --valid, to score its candidates")
         if config.init:
             raise SecliError("init: a search trains its candidates from scratch")
+        if settings.strategy == "surrogate":
+            import_module("secli.search.surrogate")  # scikit-learn may be missing
         self._try_each_option()
         decisive = {"measure", "chunk_frames", "proxy_epochs", "proxy_steps"}
         search = settings.model_dump(include=decisive) | {"dimensions": list(settings.dimensions)}
-        self.identity = {"search": search, "training": settings_of(config)}
+        training = settings_of(config)
+        self.identity = {"strategy": settings.strategy, "search": search, "training": training}
         self.folder.check(self.identity, resume, overwrite)
         data = load_data(config)
         if overwrite or not self.folder.identity.exists():
@@ -75,6 +79,7 @@ class SearchRun:
         self.proxy_steps = settings.proxy_steps or max(round(settings.proxy_epochs * self.epoch), 1)
         self.line: tuple[float, float] | None = None
         self._results: dict[tuple[Point, bool], Record] = {}
+        self._timings: dict[str, float] = {}
         self._trained = 0
 
     def _try_each_option(self) -> None:
@@ -93,8 +98,9 @@ class SearchRun:
             choose_executor(cluster, partial(local_trainers, settings.workers)) as executor,
             progress("searching", settings.candidates, "candidate") as bar,
         ):
-            known = self._calibrate(executor) if settings.calibrate else []
-            search = Search(self.space, settings, lambda points: self._evaluate(executor, points))
+            evaluate, price = partial(self._evaluate, executor), partial(self._price, executor)
+            search = Search(self.space, settings, evaluate, price)
+            known = self._calibrate(executor, search) if settings.calibrate else []
             steps, numbers = [], dict[Point, int]()
             for step in search.run(known):
                 steps.append(step)
@@ -128,19 +134,35 @@ class SearchRun:
 
     def _evaluate(self, executor: Executor, points: Sequence[Point]) -> list[Evaluation]:
         slope, intercept = self.line or (1, 0)
-        return [
-            Evaluation(slope * result["si_snri"] + intercept, result[self.settings.measure])
-            for result in self._train(executor, points, fully=False)
-        ]
+        evaluations = []
+        for point, result in zip(points, self._train(executor, points, fully=False)):
+            # A second timing differs a little, and could put it over the budget after all.
+            cost = self._timings.get(name_of(point)) or result[self.settings.measure]
+            evaluations.append(Evaluation(slope * result["si_snri"] + intercept, cost))
+        return evaluations
 
-    def _calibrate(self, executor: Executor) -> list[Point]:
+    def _price(self, executor: Executor, points: Sequence[Point]) -> list[float]:
+        models = {name_of(point): self.space.model(self.config.model, point) for point in points}
+        if self.settings.measure == "parameters":
+            return [costs.parameters_of(model) for model in models.values()]
+        timings = self._timings = self.folder.stored_timings()
+        missing = [name for name in models if name not in timings]
+        time = partial(costs.untrained_real_time_factor, self.settings.chunk_frames)
+        measured = executor.map(partial(one_at_a_time, time), (models[name] for name in missing))
+        with progress("timing", len(missing), "candidate", iterable=measured) as bar:
+            for name, rtf in zip(missing, bar, strict=True):
+                timings[name] = rtf
+                self.folder.write_timings(timings)
+        return [timings[name] for name in models]
+
+    def _calibrate(self, executor: Executor, search: Search) -> list[Point]:
         """Train both ends of the space, and some points between, briefly and then fully."""
-        space, count = self.space, self.settings.calibrate
-        ends = list(dict.fromkeys(filter(space.allows, (space.baseline, space.smallest))))
-        between = (point for point in space.shuffled(self.config.seed) if point not in ends)
-        points = list(islice(chain(ends, between), count))
+        count = self.settings.calibrate
+        points = list(islice(search.spread_out(self.config.seed), count))
         if len(points) < count:
-            raise SecliError(f"search.calibrate: the space has only {len(points)} architectures")
+            within = " within the budget" if search.keeps_to_budget else ""
+            cause = f"the space has only {len(points)} architectures{within}"
+            raise SecliError(f"search.calibrate: {cause}")
         proxies, finals = (
             [result["si_snri"] for result in self._train(executor, points, fully)]
             for fully in (False, True)
@@ -157,7 +179,8 @@ class SearchRun:
         return {
             "name": name_of(point),
             **self.space.values(point),
-            **{name: result[name] for name in ("parameters", "rtf") if name in result},
+            "parameters": result["parameters"],
+            self.settings.measure: search.found[point].cost,
             "proxy_si_snri": result["si_snri"],
             "predicted_si_snri": search.found[point].score if self.line else None,
             "full_si_snri": self._results.get((point, True), {}).get("si_snri"),

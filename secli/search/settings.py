@@ -1,4 +1,4 @@
-"""The [search] table. The defaults are the paper's, or ours where it gives none."""
+"""The [search] table. PPO's defaults are the paper's, or ours where it gives none."""
 
 from typing import Literal, Self
 
@@ -15,6 +15,9 @@ from secli.data.mix_settings import Share
 from secli.settings import Settings
 
 type Number = int | float
+type Strategy = Literal["surrogate", "ppo", "ppo-penalties", "random"]
+
+_SURROGATE_CANDIDATES = 20
 
 
 class Constraint(Settings):
@@ -60,7 +63,7 @@ class SearchSettings(Settings):
     budget: PositiveFloat
     chunk_frames: PositiveInt = 1
     """For the real-time factor of a causal model."""
-    strategy: Literal["ppo", "ppo-penalties", "random"] = "ppo"
+    strategy: Strategy = "surrogate"
     episodes: PositiveInt = 35
     episode_steps: PositiveInt = 5
     candidates: PositiveInt | None = None
@@ -74,6 +77,14 @@ class SearchSettings(Settings):
     """Architectures to train fully, for the line that predicts full scores from proxy scores."""
     controller: ControllerSettings = ControllerSettings()
     reward: RewardSettings = RewardSettings()
+
+    @property
+    def most_candidates(self) -> int:
+        if self.candidates:
+            return self.candidates
+        if self.strategy == "surrogate" and "episodes" not in self.model_fields_set:
+            return max(_SURROGATE_CANDIDATES, self.calibrate)
+        return self.episodes * self.episode_steps * self.workers + max(self.calibrate, 1)
 
     @model_validator(mode="after")
     def _can_calibrate(self) -> Self:

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,16 @@ class Space:
 
     def points(self) -> Iterator[Point]:
         return filter(self.allows, product(*self.dimensions.values()))
+
+    def sample(self, count: int) -> list[Point]:
+        """Every point; or of a larger space, its smallest and about `count` others."""
+        if math.prod(map(len, self.dimensions.values())) <= count:
+            return list(self.points())
+        drawn = [self.smallest, *islice(self.shuffled(seed=0), count)]
+        return list(dict.fromkeys(filter(self.allows, drawn)))
+
+    def neighbours(self, point: Point) -> list[Point]:
+        return list(filter(None, (self.move(point, x) for x in range(len(self.actions)))))
 
     def shuffled(self, seed: int) -> Iterator[Point]:
         """Distinct points, drawn uniformly without listing a space that may be vast."""

@@ -21,7 +21,7 @@ model = { widths = [8, 8] }
 data = { seconds = 0.3, batch = 1 }
 
 [search]
-budget = 9000
+budget = 90_000
 proxy_steps = 1
 controller = { units = 4 }
 dimensions = { blocks = [1, 2] }

@@ -47,7 +47,7 @@ ENDLESS = {
     "search": (
         (
             *("search", "causal", *PAIRS, "-j", 2),
-            *("--rtf", 1, "--proxy-steps", 10**9),
+            *("--rtf", 1, "--proxy-steps", 10**9, "--strategy", "ppo"),
         ),
         "run/candidates/*/last.safetensors",
     ),

@@ -1,36 +1,15 @@
-import math
-
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from search_cases import configured, searched
 
 from secli.errors import SecliError
 from secli.search.controller import Controller, Episode, advantages
 from secli.search.proxy import fit_line
-from secli.search.run import resolve_search
-from secli.search.settings import ControllerSettings, SearchSettings
+from secli.search.settings import ControllerSettings
 from secli.search.space import Space
-from secli.search.strategies import Evaluation, Search
-from secli.settings import merged
-
-PAPER = resolve_search("av", {}, [])[1].model_dump()
-
-
-def configured(**changes):
-    return SearchSettings.parse(merged(PAPER, {"controller": {"units": 8}, **changes}))
-
-
-def searched(**changes):
-    asked = []
-
-    def evaluate(points):
-        asked.extend(points)
-        return [Evaluation(math.log(math.prod(p)), math.prod(p) / 60) for p in points]
-
-    chosen = configured(**changes)
-    search = Search(Space(chosen), chosen, evaluate)
-    return search, list(search.run()), asked
+from secli.search.strategies import Evaluation
 
 
 def test_the_papers_space_has_324_configurations_and_288_under_its_cap():
@@ -79,7 +58,7 @@ def test_each_episode_starts_at_the_best_so_far():
         assert search.space.move(best, action) == steps[number].point
 
 
-@pytest.mark.parametrize("strategy", ["ppo", "ppo-penalties", "random"])
+@pytest.mark.parametrize("strategy", ["surrogate", "ppo", "ppo-penalties", "random"])
 @pytest.mark.parametrize("workers", [1, 4])
 def test_every_strategy_keeps_to_the_same_number_of_candidates(strategy, workers):
     runs = [searched(strategy=strategy, workers=workers, candidates=14) for _ in range(2)]
