@@ -1,7 +1,14 @@
+import json
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
+from search_cases import write_space
+
+from secli.search.run import resolve_search
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 
@@ -18,3 +25,21 @@ def test_a_failed_stage_ends_the_recipe_and_is_not_kept(tmp_path):
     )
     assert run.returncode == 1 and run.stderr.count("==") == 1
     assert "no recordings" in run.stderr and not list(tmp_path.rglob("*.jsonl"))
+
+
+def test_the_table_of_a_space_holds_the_scores_that_a_search_gives(secli, tmp_path):
+    space, sets = write_space(secli, tmp_path), ["steps=3", "search.proxy_steps=3", "seed=1"]
+    options = [x for each in sets for x in ("--set", each)]
+    (record,) = secli("search", space, "-o", tmp_path / "out", "--candidates", 1, *options).records
+    config, settings = resolve_search(str(space), {}, sets[:2])
+    model = config.model | {name: record[name] for name in settings.dimensions}
+    score = runpy.run_path(str(RECIPES / "search/score_space.py"))["scorer"](config)
+    assert score(model, 1) == pytest.approx(record["proxy_si_snri"], abs=1e-3)
+
+
+def test_the_check_of_a_proxy_tells_candidates_from_luck():
+    reliability = runpy.run_path(str(RECIPES / "search/replay.py"))["reliability"]
+    steady = reliability({name: {0: name, 1: name + 5} for name in (1, 2, 3)})
+    lucky = reliability({name: {0: name, 1: -name} for name in (1, 2, 3)})
+    assert list(steady.values()) == [3, 2, 4.5, 1, 0, 1]
+    assert list(lucky.values()) == [3, 2, 0, 0, 1.41, -1]
