@@ -37,11 +37,11 @@ def main(folder: Path) -> None:
     )
     speech = speech[CORPUS_RATE // 2 : -CORPUS_RATE // 2]
     for number in range(SPEAKERS):
-        # Playing it at another rate makes another voice.
+        # Another rate makes another voice. The very same samples would be refused as a leak.
         for kind, samples in (("speech", speech), ("noise", noise)):
             path = folder / kind / str(number) / f"{number}.flac"
             path.parent.mkdir(parents=True, exist_ok=True)
-            soundfile.write(path, samples, CORPUS_RATE + 1000 * number)
+            soundfile.write(path, samples[number:], CORPUS_RATE + 1000 * number)
     (folder / "video").mkdir(exist_ok=True)
     for number, start in enumerate(np.linspace(0, len(speech) - CORPUS_RATE, VIDEOS, dtype=int)):
         write_mouth_video(folder / "video" / f"{number}.mkv", speech[start : start + CORPUS_RATE])
