@@ -33,6 +33,8 @@ class MixSettings(Settings):
     """A talker far off in a boomy room."""
     second_talker: Share = 0
     """Another voice, which the target keeps."""
+    next_talker: Share = 0
+    """Another voice takes over. Without it, a model takes a song that follows talk for noise."""
     drying: NonNegativeFloat = 0
     """How much faster the late echoes die in the target, in dB a second."""
     kept_rumble_db: float | None = None
@@ -88,5 +90,5 @@ MIX_PRESETS: dict[str, dict[str, Any]] = {
     | {"snr_db": (-5, 23), "rooms": 0.17, "made_rooms": 0.4, "far": 0.035, "second_talker": 0.02}
     | {"drying": 150, "kept_rumble_db": -20, "rumble": 0.25, "more_noises": 0.4}
     | {"babble": 0.14, "synthetic": 0.2, "voice_like": 0.07, "coded": 0.04, "gain_control": 0.025}
-    | {"scene_change": 0.06, "muted": 0.01, "noise_alone": 0.01},
+    | {"scene_change": 0.06, "muted": 0.01, "noise_alone": 0.01, "next_talker": 0.25},
 }

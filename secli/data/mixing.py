@@ -164,6 +164,13 @@ class _Batch:
     def _speech(self, draws: Draws, count: int) -> tuple[Rows, Values]:
         exact = self.settings.exact_snr
         pieces, bandwidths = self._cut(self.mixer.speech, draws, count, loop=False, audible=exact)
+        if len(rows := draws.chosen(self.settings.next_talker)):
+            some = draws[rows]
+            later, own = self._cut(self.mixer.speech, some, count, loop=False, audible=True)
+            first = self.effects.gap(some.uniform(0.15, 0.7), some.uniform(1, 2), count)
+            gain = self.device.column(some.gain(-8, 4))
+            pieces[rows] = pieces[rows] * first + later * gain * (1 - first)
+            bandwidths[rows] = np.minimum(bandwidths[rows], own)
         if exact:
             pieces = self.device.at_level(pieces)
         if len(rows := draws.chosen(self.settings.pauses)):

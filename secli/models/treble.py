@@ -28,9 +28,14 @@ def band_power(values: Tensor) -> Tensor:
 
 
 def treble_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
-    """From the powers of all the bands. What is lost counts for a little more."""
-    high = gains.shape[-1]
-    error = compressed(clean[..., -high:]) - compressed(noisy[..., -high:] * gains.square())
+    """From the powers of all the bands. What is lost counts for a little more.
+
+    The aim is what a Wiener filter leaves. To match the voice's own power where it is buried
+    would only put as much hiss in its place.
+    """
+    noisy, clean = (x[..., -gains.shape[-1] :] for x in (noisy, clean))
+    wanted = clean * (clean / noisy).clamp(max=1)
+    error = compressed(wanted) - compressed(noisy * gains.square())
     return (error.square() + _LOST_WEIGHT * error.relu().square()).mean()
 
 

@@ -19,7 +19,7 @@ from secli.video.store import MouthStore
 
 _WITHOUT_PICTURES = (
     *("rooms", "far", "second_talker", "band_limited", "coded", "clipped", "gain_control"),
-    *("scene_change", "muted", "pauses", "noise_alone"),
+    *("scene_change", "muted", "pauses", "noise_alone", "next_talker"),
 )
 
 

@@ -17,7 +17,7 @@ from secli.errors import SecliError
 
 RATE = 16_000
 SHARES = ["rooms", "far", "second_talker", "rumble", "band_limited", "coded", "clipped", "muted"]
-SHARES += ["gain_control", "scene_change", "pauses", "made_rooms"]
+SHARES += ["gain_control", "scene_change", "pauses", "made_rooms", "next_talker"]
 EVERYTHING = MIX_PRESETS["world"] | dict.fromkeys(SHARES, 0.5) | {"voice_like": 0.3}
 
 
@@ -134,6 +134,16 @@ def test_whatever_happens_to_the_voices_is_kept_in_the_target(mix, key):
     noisy, clean, _ = mix({"clean": 1, key: 1})
     np.testing.assert_allclose(noisy, clean, atol=1e-6)
     assert (decibels(clean - mix({"clean": 1}).clean, clean) > -25).all()
+
+
+@pytest.mark.parametrize(("share", "fewest", "most"), [(0, 0, 0), (1, 10, 30)])
+def test_the_next_talker_takes_over_in_the_target_too(mix, tmp_path, share, fewest, most):
+    notes = np.sin(2 * np.pi * np.outer([200, 800], np.arange(60 * RATE) / RATE)) / 4
+    voices = [listed(tmp_path / f"{n}.wav", note)[0] for n, note in enumerate(notes)]
+    noisy, clean, _ = mix({"clean": 1, "next_talker": share}, range(40), speech=voices)
+    np.testing.assert_allclose(noisy, clean, atol=1e-6)
+    first, last = (abs(np.fft.rfft(x)).argmax(1) for x in (clean[:, :1600], clean[:, -1600:]))
+    assert fewest <= (first != last).sum() <= most
 
 
 @pytest.mark.parametrize("key", ["babble", "synthetic", "voice_like"])

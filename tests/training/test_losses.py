@@ -9,6 +9,7 @@ from speech_cases import noise, speech
 
 from secli.audio.framing import Framing
 from secli.models.denoiser import Estimate
+from secli.models.treble import treble_error
 from secli.training.config import LossWeights, ScheduleSettings
 from secli.training.losses import Comparison
 from secli.training.optimiser import RunState, rate_factor
@@ -74,3 +75,15 @@ def test_a_plateau_is_so_many_validations_without_a_gain():
         state.note_validation_loss(loss, patience=2)
         plateaus.append(state.plateaus)
     assert plateaus == [0, 0, 0, 0, 1, 1, 2, 2]
+
+
+def test_the_treble_is_best_at_wieners_gain_and_a_loss_of_voice_counts_more():
+    noisy, clean = torch.tensor([9.0, 4.0]), torch.tensor([5.0, 1.0])
+
+    def error(compressed_gain):
+        return treble_error(torch.tensor([compressed_gain ** (1 / 0.3)]), noisy, clean).item()
+
+    best = (1 / 4) ** 0.3
+    assert error(best) == pytest.approx(0, abs=1e-10)
+    assert error(best + 0.1) == pytest.approx((0.1 * 4**0.15) ** 2, rel=1e-4)
+    assert error(best - 0.1) == pytest.approx(1.2 * error(best + 0.1), rel=1e-4)
