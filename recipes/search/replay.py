@@ -58,9 +58,9 @@ def reliability(scores):
     return {
         "Points": len(table),
         "Seeds": seeds,
-        "Mean, dB": round(table.mean(), 2),
+        "Mean, dB": round(float(table.mean()), 2),
         "Deviation among candidates, dB": round(candidates**0.5, 2),
-        "By seed, dB": round(luck**0.5, 2),
+        "By seed, dB": round(float(luck) ** 0.5, 2),
         "Rank correlation of two seeds": round(fmean(agreement), 2),
     }
 

@@ -1,3 +1,5 @@
+import json
+import math
 import os
 import runpy
 import subprocess
@@ -8,6 +10,7 @@ import pytest
 from search_cases import write_space
 
 from secli.search.run import resolve_search
+from secli.search.space import Space, name_of
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 
@@ -34,6 +37,23 @@ def test_the_table_of_a_space_holds_the_scores_that_a_search_gives(secli, tmp_pa
     model = config.model | {name: record[name] for name in settings.dimensions}
     score = runpy.run_path(str(RECIPES / "search/score_space.py"))["scorer"](config)
     assert score(model, 1) == pytest.approx(record["proxy_si_snri"], abs=1e-3)
+
+
+def test_every_strategy_replays_on_a_table(tmp_path, monkeypatch, capsys):
+    points = list(Space(resolve_search("av-small", {}, [])[1]).points())
+    rows = [
+        {"name": name_of(p), "seed": seed, "parameters": math.prod(p) // 1000, "si_snri": sum(p)}
+        for seed, scored in enumerate((points, points[:3]))
+        for p in scored
+    ]
+    table, plot = tmp_path / "table.jsonl", tmp_path / "plot.png"
+    table.write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setattr("sys.argv", ["replay.py", str(table), "--seeds=2", f"--plot={plot}"])
+    monkeypatch.setattr("torch.set_num_threads", lambda _: None)
+    replay = runpy.run_path(str(RECIPES / "search/replay.py"))
+    replay["main"]()
+    printed = capsys.readouterr().out
+    assert all(f"| {label}" in printed for label in replay["STRATEGIES"]) and plot.exists()
 
 
 def test_the_check_of_a_proxy_tells_candidates_from_luck():
