@@ -42,7 +42,7 @@ def compare(name, model, onnx):
     cases["stream, 500 s"] = partial(stream, long, model)
     if name == "default":
         wide = record(500, 48_000)
-        for source in (short, record(2, 48_000)):
+        for source in (record(2), record(2, 48_000)):
             enhance(source, model), stream(source, model)
         cases["enhance --live, 500 s"] = partial(enhance, long, model, 1, "--live")
         cases["enhance, 500 s at 48 kHz"] = partial(enhance, wide, model)

@@ -11,13 +11,28 @@ git -C "$here" show a1f2f6f:secli/weights/default.secli > "$work/stage-3.secli"
 
 # stage NUMBER TRAIN_OPTION...
 stage() {
-    secli train default --speech "$corpus/speech.jsonl" --noise "$corpus/noise.jsonl" \
-        --rooms "$corpus/rooms.jsonl" --valid "$valid/choosing.jsonl" \
-        --set data.batch=4 --set optimiser.rate=8e-4 --set schedule.cooldown=0.85 \
+    secli train default --speech "$corpus/speech.jsonl" --rooms "$corpus/rooms.jsonl" \
+        --valid "$valid/choosing.jsonl" --seed "$1" --set data.batch=4 --set schedule.cooldown=0.85 \
         "${@:2}" "${options[@]}" -o "$work/stage-$1" --resume
 }
 
-stage 4 --init "$work/stage-3.secli" --steps 2797 --seed 4
+stage 4 --init "$work/stage-3.secli" --noise "$corpus/noise.jsonl" --steps 2797 \
+    --set optimiser.rate=8e-4 --set mixing.next_talker=0
+"$here/treble.py" "$work/stage-4/last.safetensors" "$corpus" "$work/with-treble.secli"
 
-"$here/treble.py" "$work/stage-4/last.safetensors" "$corpus" "$work/default.secli" \
-    --mixtures 1000 --steps 3000
+# The short stages that follow dwell on what is hard. Each `songs` adds about 6% of singing, and
+# instruments are left out, as their notes are too like sung ones.
+grep -F '"kind": "singing"' "$corpus/speech.jsonl" > "$corpus/songs.jsonl"
+grep -vF '"kind": "instruments"' "$corpus/noise.jsonl" > "$corpus/no-instruments.jsonl"
+songs=(--speech "$corpus/songs.jsonl")
+hard=(--noise "$corpus/no-instruments.jsonl" --set loss.lost=0.2 --set loss.speech=0.005)
+
+stage 5 --init "$work/with-treble.secli" "${hard[@]}" "${songs[@]}" --steps 4000 \
+    --set optimiser.rate=6e-4 --set mixing.voice_like=0.18 --set mixing.far=0.06 \
+    --set mixing.next_talker=0
+hard+=(--set schedule.warmup_steps=30 "${songs[@]}" "${songs[@]}")
+stage 6 --init "$work/stage-5/last.safetensors" "${hard[@]}" "${songs[@]}" --steps 1400 \
+    --set optimiser.rate=4e-4 --set mixing.voice_like=0.2 --set mixing.far=0.08 \
+    --set mixing.next_talker=0.5
+
+secli export "$work/stage-6/last.safetensors" -o "$work/default.secli" --overwrite
