@@ -1,5 +1,7 @@
 """What `default` has beyond a causal mask: a form for files, treble gains, and skipped silence."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from model_cases import difference, noise_spectra, streamed
 from speech_cases import noise, save, speech
 
-from secli import Enhancer
+from secli import Enhancer, denoise
 from secli.audio.treble_bands import TrebleBands
 from secli.backends import compiled, open_network
 from secli.export.trace import to_model_file
@@ -133,3 +135,17 @@ def test_a_grown_model_starts_where_the_smaller_one_ended():
     estimate = grown(noisy)
     for form in (estimate, estimate.for_files):
         torch.testing.assert_close(form.samples, small(noisy).samples)
+
+
+@pytest.mark.parametrize("live", [True, False])
+@pytest.mark.parametrize("hertz", [150, 260, 350, 480])
+def test_the_shipped_model_keeps_a_sung_vowel_that_follows_talk(live, hertz):
+    talk, rate = soundfile.read(Path(__file__).parents[2] / "recipes/sample/clean/sample.flac")
+    time = np.arange(2 * rate) / rate
+    turns = np.cumsum(hertz * (1 + 0.02 * np.sin(2 * np.pi * 6 * time))) / rate
+    partials = hertz * np.arange(1, 7000 // hertz)
+    vowel = sum(1 / (1 + ((partials - formant) / 130) ** 2) for formant in (650, 1100, 2700))
+    note = (vowel / partials) @ np.sin(2 * np.pi * np.outer(partials / hertz, turns))
+    heard = np.r_[talk[: 4 * rate], note * talk.std() / note.std()]
+    heard += 1e-3 * np.random.default_rng(0).standard_normal(len(heard))
+    assert denoise(heard, rate, live=live)[-rate:].std() > 0.7 * heard[-rate:].std()
