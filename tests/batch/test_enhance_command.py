@@ -282,6 +282,7 @@ def test_a_batch_that_ran_out_of_room_resumes(secli, spawn, archive, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     run = spawn("enhance", archive[0], "-o", tmp_path, preexec_fn=little_room, **QUIET)
-    assert run.communicate()[1].count("File too large") >= 3
+    too_large = sum(len(content) > 10_000 for content in archive[1].values())
+    assert run.communicate()[1].count("File too large") == too_large >= 2
     assert run.returncode == 1
     check_resumes(secli, archive, tmp_path)
