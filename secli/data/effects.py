@@ -87,6 +87,10 @@ class Effects:
         heard = (time < start[:, None]) | (time > end[:, None])
         return self.envelope(self.device.floats(heard), length)
 
+    def ending(self, draws: Draws, length: int | None = None) -> Rows:
+        """An envelope that falls to zero part way, where another sound takes over."""
+        return self.gap(draws.uniform(0.15, 0.7), np.ones(len(draws)), length)
+
     def swell(self, draws: Draws, length: int) -> Rows:
         """An envelope that wanders, as with passing traffic or gusts."""
         steps = draws.normal(self._blocks // 4 + 2)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from secli.audio.framing import Samples
 from secli.data import noises
 from secli.data.corpus import Corpus, MadeSounds, Sounds, cut_pieces
 from secli.data.device import Device, Rows
 from secli.data.draws import Chosen, Draws, Values
 from secli.data.effects import Effects, source_length
 from secli.data.mix_settings import MixSettings
-from secli.data.rooms import drying_gains, made_room
+from secli.data.rooms import dried, made_room, measured_room
 
 _SYNTHETIC = {noises.hiss: 0.5, noises.hum: 0.17, noises.whine: 0.1, noises.clatter: 0.23}
 _VOICE_LIKE = {noises.chimes: 0.5, noises.beeps: 0.2, noises.siren: 0.12, noises.steam: 0.18}
@@ -83,10 +84,7 @@ class _Batch:
 
         if len(rows := draws.chosen(settings.scene_change)):
             some = draws[rows]
-            later, first = (
-                self._scenes(some)[0],
-                effects.gap(some.uniform(0.2, 0.7), some.uniform(1, 2)),
-            )
+            later, first = self._scenes(some)[0], effects.ending(some)
             scale(rows, first)
             second = (1 - first) * device.column(some.gain(-35, 5))
             noisy[rows] += later.noisy * second
@@ -152,10 +150,10 @@ class _Batch:
         far, wanted = draws.uniform() < far_share, heard * 1
         if len(rows := np.flatnonzero(far | (draws.uniform() < settings.rooms))):
             rooms = self._rooms(draws[rows], far[rows])
-            drying = drying_gains(rooms.shape[1], self.mixer.rate, settings.drying)
+            drier = dried(rooms, self.mixer.rate, settings.drying)
             # The tail wraps round to the piece's start, where it stands for earlier sound.
-            heard[rows] *= device.spectra(rooms, self.length)
-            wanted[rows] *= device.spectra(rooms * device.floats(drying), self.length)
+            heard[rows] *= device.spectra(device.floats(rooms), self.length)
+            wanted[rows] *= device.spectra(device.floats(drier), self.length)
         if settings.kept_rumble_db is not None:
             wanted = effects.with_less_rumble(wanted, settings.kept_rumble_db)
         gain = levels / device.levels(heard).clip(min=1e-20)
@@ -167,7 +165,7 @@ class _Batch:
         if len(rows := draws.chosen(self.settings.next_talker)):
             some = draws[rows]
             later, own = self._cut(self.mixer.speech, some, count, loop=False, audible=True)
-            first = self.effects.gap(some.uniform(0.15, 0.7), some.uniform(1, 2), count)
+            first = self.effects.ending(some, count)
             gain = self.device.column(some.gain(-8, 4))
             pieces[rows] = pieces[rows] * first + later * gain * (1 - first)
             bandwidths[rows] = np.minimum(bandwidths[rows], own)
@@ -219,8 +217,9 @@ class _Batch:
             spectra *= effects.equaliser(draws, strength * draws.uniform(1, 7), tilts)
         if len(rows := draws.chosen(strength * np.take(echo, chosen))):
             rooms = self._rooms(draws[rows], np.zeros(len(rows), bool))
-            rooms[:, :1] *= self.device.column(draws[rows].uniform() ** 2)
-            spectra[rows] *= self.device.spectra(rooms, self.length) * self.length
+            rooms[:, 0] *= draws[rows].uniform() ** 2
+            echoes = self.device.spectra(self.device.floats(rooms), self.length)
+            spectra[rows] *= echoes * self.length
         return self.device.at_level(spectra)
 
     def _crowd(self, draws: Draws, count: int) -> tuple[Rows, Values]:
@@ -263,19 +262,19 @@ class _Batch:
             bandwidths[rows] = own.clip(max=self.mixer.rate / 2) * (count / self.length)
         return spectra, bandwidths
 
-    def _rooms(self, draws: Draws, far: np.ndarray) -> Rows:
+    def _rooms(self, draws: Draws, far: np.ndarray) -> Samples:
         """Responses that start with their direct sound."""
         given, responses = self.mixer.rooms, []
         for random, is_far in zip(draws.generators(), far.tolist()):
-            if given is None or is_far or random.random() < self.settings.made_rooms:
+            if given is None or random.random() < self.settings.made_rooms:
                 responses.append(made_room(random, self.mixer.rate, is_far))
             else:
-                response = given.pick(random, self.device).samples.astype(np.float32)
-                responses.append(response[np.abs(response).argmax() :])
+                response = given.pick(random, self.device).samples
+                responses.append(measured_room(response, random, self.mixer.rate, is_far))
         rooms = np.zeros((len(responses), min(max(map(len, responses)), self.length)), np.float32)
         for room, response in zip(rooms, responses):
             room[: len(response)] = response[: len(room)]
-        return self.device.floats(rooms)
+        return rooms
 
     def _silence(self, count: int) -> Rows:
         xp = self.device.xp

@@ -11,6 +11,8 @@ from secli.audio.framing import Samples
 # Echoes that come sooner than this help a listener.
 _EARLY_SECONDS = 0.05
 _MADE_ROOMS = 1024
+_LONGEST_SECONDS = 2
+_DIRECT_SECONDS = 0.004
 
 
 def made_room(random: Random, rate: int, far: bool) -> Samples:
@@ -22,8 +24,8 @@ def made_room(random: Random, rate: int, far: bool) -> Samples:
 def _made_room(number: int, rate: int, far: bool) -> Samples:
     """A direct path, sparse early reflections, and a tail whose treble dies first."""
     rng = np.random.default_rng([number, far])
-    decay_seconds = rng.uniform(0.4, 1.4) if far else rng.uniform(0.15, 0.9)
-    time = np.arange(int(decay_seconds * rate)) / rate
+    decay_seconds = 0.4 * 10 ** rng.random() if far else rng.uniform(0.15, 0.9)
+    time = np.arange(int(min(decay_seconds, _LONGEST_SECONDS) * rate)) / rate
     echo_density = np.minimum(1, 0.02 + (time / rng.uniform(0.02, 0.08)) ** 2)
     echoes = rng.standard_normal(len(time)) * (rng.random(len(time)) < echo_density)
     echoes /= np.sqrt(echo_density)
@@ -42,7 +44,18 @@ def _made_room(number: int, rate: int, far: bool) -> Samples:
     return np.asarray(response, dtype=np.float32)
 
 
-def drying_gains(length: int, rate: int, db_per_second: float) -> Samples:
-    """Make a response's late echoes die faster."""
-    late = (np.arange(length, dtype=np.float32) / rate - _EARLY_SECONDS).clip(min=0)
-    return np.asarray(np.exp(late * float(-db_per_second * np.log(10) / 20)), np.float32)
+def measured_room(response: Samples, random: Random, rate: int, far: bool) -> Samples:
+    """From its direct sound on, which a `far` talker has less of."""
+    response = response[np.abs(response).argmax() :].astype(np.float32)
+    if far:
+        response[: int(_DIRECT_SECONDS * rate)] *= 10 ** -random.random()
+    return response
+
+
+def dried(responses: Samples, rate: int, db_per_second: float) -> Samples:
+    """Late echoes die faster, except where they are much of the voice, which would go with them."""
+    late = (np.arange(responses.shape[1], dtype=np.float32) / rate - _EARLY_SECONDS).clip(min=0)
+    dry = responses * 10 ** (late * (-db_per_second / 20))
+    late_share = 1 - np.square(dry).sum(1) / np.square(responses).sum(1).clip(min=1e-30)
+    kept = np.interp(late_share, (0.1, 0.4), (0, 1)).astype(np.float32)
+    return np.asarray(dry + kept[:, None] * (responses - dry))

@@ -97,16 +97,18 @@ def test_recordings_are_drawn_by_their_weights(mix, tmp_path):
         Corpus([up + listed(tmp_path / "c.wav", noise(1), weight="heavy")])
 
 
-def test_drying_weakens_only_the_late_echoes_of_the_target(mix, tmp_path):
-    def mixed(drying, delay):
-        echo = (np.eye(1, 4_000) + np.eye(1, 4_000, delay))[0] / 2
+def test_drying_weakens_only_late_echoes_that_are_little_of_the_voice(mix, tmp_path):
+    def mixed(drying, delay, loudness=0.3):
+        echo = (np.eye(1, 4_000) + loudness * np.eye(1, 4_000, delay))[0] / 2
         room = listed(tmp_path / f"{delay}.wav", echo)
         return mix({"rooms": 1, "clean": 1, "drying": drying}, [0], rooms=room)
 
     early, late, kept = mixed(400, 400), mixed(400, 3_200), mixed(0, 3_200)
     np.testing.assert_allclose(early.clean, early.noisy, atol=1e-6)
     np.testing.assert_array_equal(late.noisy, kept.clean)
-    np.testing.assert_allclose(late.clean + np.roll(late.clean, 3_200), late.noisy, atol=1e-3)
+    np.testing.assert_allclose(late.clean + 0.3 * np.roll(late.clean, 3_200), late.noisy, 0, 1e-3)
+    hall = mixed(400, 3_200, loudness=0.9)
+    np.testing.assert_allclose(hall.clean, hall.noisy, atol=1e-6)
 
 
 def share_below(hertz, samples):
