@@ -15,15 +15,18 @@ class Quantiser:
 
     def __init__(self, bits: int) -> None:
         self._scale: NDArray[np.floating] = np.array(2 ** (bits - 1), "f4" if bits <= 24 else "f8")
-        self._lowest, self._highest = np.array(-self._scale), np.array(self._scale - 1)
+        self._lowest, self._highest = -(2 ** (bits - 1)), 2 ** (bits - 1) - 1
         self._bits = bits
         self.clipped = 0
 
     def rounded(self, samples: Samples) -> NDArray[np.floating]:
-        rounded = np.rint(samples * self._scale)
-        held: NDArray[np.floating] = np.minimum(np.maximum(rounded, self._lowest), self._highest)
-        self.clipped += int(np.count_nonzero(held != rounded))
-        return held
+        rounded: NDArray[np.floating] = np.rint(samples * self._scale)
+        lowest, highest, each = self._lowest, self._highest, rounded.ravel("K")
+        # These two searches cost a live frame far less than `clip` does.
+        if len(each) and (each.item(each.argmin()) < lowest or each.item(each.argmax()) > highest):
+            self.clipped += int(np.count_nonzero((each < lowest) | (each > highest)))
+            rounded.clip(lowest, highest, out=rounded)
+        return rounded
 
     def words(self, samples: Samples) -> NDArray[np.signedinteger]:
         """In the top bits of 16- or 32-bit words, as the codec libraries take them."""

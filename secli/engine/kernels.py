@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from secli.engine.assembly import Vector, Writer
 from secli.engine.expressions import Axis, Buffer, Call, Expression, Load, Reduce, Stage, walk
@@ -17,7 +18,7 @@ type Point = Mapping[Axis, int]
 
 ALIGNMENT = 16
 _ADDS_IN_FLIGHT = 8
-_UNROLLED_PRODUCTS = 32
+_UNROLLED_PRODUCTS, _LOOP_FOR_EACH_TERM = 32, 16
 _LONG_ROWS, _LONG_REDUCTION = 64, 32
 
 
@@ -79,6 +80,9 @@ class _Emitter:
             for row in range(tiling.rows)
             for column in columns
         ]
+        if len(columns) > tiling.rows and tiling.column_axis:
+            # The operands of the inner direction stay in registers, so it is the shorter one.
+            points.sort(key=itemgetter(tiling.column_axis))
         formula, self.tiling = tiling.kernel.formula, tiling
         with ExitStack() as loops:
             # With rows outermost, a tile's inputs stay in the nearest cache as weights stream by.
@@ -112,11 +116,17 @@ class _Emitter:
         self.starts[axis] = start
 
     def _reduce(self, part: Reduce, points: Sequence[Point], lanes: _Lanes) -> list[Vector]:
+        totals: list[Vector] = []
         if lanes.axis:
-            return self._accumulate(part, points, lanes, part.axis.size, 1)
+            # In one loop, LLVM would hold a convolution's inputs for its next tap, and spill.
+            apart = len(points) >= _ADDS_IN_FLIGHT and part.axis.size >= _LOOP_FOR_EACH_TERM
+            for terms in zip(part.args) if apart else [part.args]:
+                own = replace(part, args=terms)
+                totals = self._accumulate(own, points, lanes, part.axis.size, 1, totals)
+            return totals
         lanes = _Lanes(part.axis, self.machine.lanes)
         whole, rest = divmod(part.axis.size, lanes.used)
-        totals = self._accumulate(part, points, lanes, whole, lanes.used)
+        totals = self._accumulate(part, points, lanes, whole, lanes.used, totals)
         if rest:
             self.starts[part.axis] = "0"
             neutral = self._neutral(part, lanes)
@@ -131,7 +141,13 @@ class _Emitter:
         return self.writer.number(-0.0 if part.op == "add" else float("-inf"), lanes.count)
 
     def _accumulate(
-        self, part: Reduce, points: Sequence[Point], lanes: _Lanes, trips: int, step: int
+        self,
+        part: Reduce,
+        points: Sequence[Point],
+        lanes: _Lanes,
+        trips: int,
+        step: int,
+        so_far: list[Vector],
     ) -> list[Vector]:
         count, neutral = len(points), self._neutral(part, lanes)
         if not trips:
@@ -141,7 +157,7 @@ class _Emitter:
         passes = [(term, at * step) for at in range(unroll) for term in part.args]
         # A small tile keeps several running totals, so that additions need not wait on each other.
         copies = max(1, min(_ADDS_IN_FLIGHT // count, ceil_div(len(passes), 2)))
-        totals = [neutral] * (count * copies)
+        totals = so_far + [neutral] * (count * copies - len(so_far))
         with self.writer.loop(trips // unroll, totals) as counter:
             self.starts[part.axis] = self.writer.value(f"mul nsw i64 {counter}, {unroll * step}")
             self._fetch_next_weights(part.axis)

@@ -3,7 +3,7 @@
 import copy
 import ctypes
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -91,6 +91,11 @@ class NativeRun:
         self._code, self._state = code, _aligned_zeros(code.compiled.state_floats)
         self._memory = (code.constants.ctypes.data, self._state.ctypes.data)
         self._given, self._made = code.compiled.input_floats, code.compiled.output_floats
+        # Copying one frame in and out is quicker than finding the addresses of two arrays.
+        self._in, self._out = (np.empty((1, x), np.float32) for x in (self._given, self._made))
+        self._step_once = partial(
+            code.step, *self._memory, *map(_address, (self._in, self._out)), 1
+        )
 
     def __deepcopy__(self, _: object) -> Self:
         twin = copy.copy(self)
@@ -103,6 +108,10 @@ class NativeRun:
         count = len(frames)
         if frames.shape != (count, self._given) or frames.dtype != np.float32:
             raise ValueError(f"frames need {self._given} values, not {frames.shape[1:]}")
+        if count == 1:
+            self._in[...] = frames
+            self._step_once(last)
+            return self._out.copy()
         output = np.empty((count, self._made), np.float32)
         if count:
             given = frames if frames.flags.carray else frames.copy()

@@ -19,7 +19,7 @@ from secli.engine.native import NativeRun, shared_graph
 from secli.engine.target import Target
 from secli.graph.circuit import Part
 from secli.graph.nodes import Array
-from secli.graph.signal_path import FILLED, KEPT_SHARE, LIVE, SignalPath
+from secli.graph.signal_path import FILLED, KEPT_SHARE, LIVE, Judged, SignalPath
 
 # Few enough samples that a block's rows stay in the CPU's cache.
 _BLOCK_SAMPLES = 49_152
@@ -94,12 +94,12 @@ class InStages:
         jobs = [partial(method, *own) for own in zip(self._channels, *arguments)]
         return list((self._each if len(jobs) > 1 else map)(call, jobs))
 
-    def _others(self, judged: list[Array]) -> list[Array]:
+    def _others(self, judged: list[Judged[Array]]) -> list[Judged[Array]]:
         every = judged * (self._count // len(judged))
         if self._count == 2:
             return every[::-1]
-        total = reduce(np.add, every)
-        return [total - own for own in judged]
+        totals = [reduce(np.add, field) for field in zip(*every)]
+        return [Judged._make(map(np.subtract, totals, own)) for own in judged]
 
     def _joined(self, ready: list[Array]) -> Array:
         if len(ready) == 1:
@@ -134,15 +134,17 @@ class _Channel:
     def ready_frames(self) -> int:
         return min(len(self._heard[0]), len(self._enhanced[0])) if self._enhanced else 0
 
-    def judge(self, count: int) -> Array:
+    def judge(self, count: int) -> Judged[Array]:
         return self._path.judge(
             self._run, _taken(self._heard, count), _taken(self._enhanced, count)
         )
 
-    def speak(self, judged: Array, others: Array | None, kept_share: float) -> Array:
+    def speak(
+        self, judged: Judged[Array], others: Judged[Array] | None, kept_share: float
+    ) -> Array:
         if others is not None:
             judged = self._path.link(self._run, judged, others)
-        return self._path.speak(self._run, judged, _column(kept_share, len(judged)))
+        return self._path.speak(self._run, judged, _column(kept_share, len(judged.hop)))
 
 
 def _column(value: float, rows: int) -> Array:

@@ -2,9 +2,8 @@
 
     samples → hear → network → judge → link → speak → samples
 
-A `heard` row is a spectrum and then the newest hop as it came. A `judged` row is the spectrum that
-was heard, the one that was kept, that hop, and the probability of speech. At any rate, spectra have
-the magnitudes that the same sound would have at the model's.
+A `heard` row is a spectrum and then the newest hop as it came. At any rate, spectra have the
+magnitudes that the same sound would have at the model's.
 """
 
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 from operator import add
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -45,6 +44,13 @@ type Run[R] = Callable[..., R]
 """Gives a part its inputs, and returns its output."""
 
 
+class Judged[R](NamedTuple):
+    heard: R
+    kept: R
+    hop: R
+    speech: R
+
+
 @dataclass(frozen=True)
 class SignalPath:
     model: Framing
@@ -72,20 +78,23 @@ class SignalPath:
         heard = run(self._parts["hear"], hops, filled)
         return heard, heard[:, : 2 * self.model.bins]
 
-    def judge[R: Rows](self, run: Run[R], heard: R, enhanced: R) -> R:
-        if not self._bands:
-            return run(self._parts["judge"], heard, enhanced)
-        whole, low = self._bands.input_bins
-        gains = run(self.treble, heard[:, : 2 * whole], enhanced[:, : 2 * low])
-        return run(self._parts["judge"], heard, enhanced, gains)
+    def judge[R: Rows](self, run: Run[R], heard: R, enhanced: R) -> Judged[R]:
+        floats, hop_at = 2 * self.framing.bins, 2 * self._heard_bins
+        inputs = [heard[:, :hop_at], enhanced]
+        if self._bands:
+            whole, low = self._bands.input_bins
+            inputs.append(run(self.treble, heard[:, : 2 * whole], enhanced[:, : 2 * low]))
+        made = run(self._parts["judge"], *inputs)
+        return Judged(heard[:, :floats], made[:, :floats], heard[:, hop_at:], made[:, floats:])
 
-    def link[R: Rows](self, run: Run[R], judged: R, others: R) -> R:
-        """`others` is the sum of the other channels' judged rows."""
-        return run(self._parts["link"], judged, others[:, : 4 * self.framing.bins])
+    def link[R: Rows](self, run: Run[R], own: Judged[R], others: Judged[R]) -> Judged[R]:
+        """`others` is the sum of the other channels."""
+        kept = run(self._parts["link"], own.heard, own.kept, others.heard, others.kept)
+        return own._replace(kept=kept)
 
-    def speak[R: Rows](self, run: Run[R], judged: R, kept_share: R) -> R:
+    def speak[R: Rows](self, run: Run[R], judged: Judged[R], kept_share: R) -> R:
         """Rows of a hop and the probability of speech. The samples are late by the overlap."""
-        return run(self._parts["speak"], judged, kept_share)
+        return run(self._parts["speak"], judged.kept, judged.hop, judged.speech, kept_share)
 
     def circuit(
         self, network: Part, lookahead_frames: int, floats_from: Callable[[Part], int], stereo: bool
@@ -126,9 +135,9 @@ class SignalPath:
         gains = self._bands.high if self._bands else 0
         builds = {
             "hear": self._part(self._hear, hop, 1),
-            "judge": self._part(self._judge, 2 * self._heard_bins, hop, *enhanced, gains),
-            "link": self._part(self._link, spectrum, spectrum, hop + 1, spectrum, spectrum),
-            "speak": self._part(self._speak, spectrum, spectrum, hop, 1, 1),
+            "judge": self._part(self._judge, 2 * self._heard_bins, *enhanced, gains),
+            "link": self._part(linked, *[spectrum] * 4),
+            "speak": self._part(self._speak, spectrum, hop, 1, 1),
         }
         facts = {
             "hear": (self.removes_offset, self._heard_bins),
@@ -165,9 +174,7 @@ class SignalPath:
             spectrum *= constant(np.column_stack([gains, gains * signs]).ravel())
         return concat([fourier.fitted(spectrum, 2 * self._heard_bins), hop], -1)
 
-    def _judge(
-        self, heard: Node, hop: Node, enhanced: Node, speech: Node | None, gains: Node | None
-    ) -> Node:
+    def _judge(self, heard: Node, enhanced: Node, speech: Node | None, gains: Node | None) -> Node:
         floats, model = 2 * self.framing.bins, self.model
         if gains and self._bands:
             kept = _with_treble(heard.slice(-1, 0, floats), enhanced, gains, self._bands)
@@ -179,13 +186,9 @@ class SignalPath:
             kept = [enhanced.slice(-1, 0, floats)]
         low, high = (hz * model.window // model.rate for hz in _VOICE_HZ)
         speech = speech.slice(-1, 0, 1) if speech else _gain(heard, enhanced, low, high + 1)
-        return concat([heard.slice(-1, 0, floats), *kept, hop, speech], -1)
+        return concat([*kept, speech], -1)
 
-    @staticmethod
-    def _link(heard: Node, kept: Node, rest: Node, others_heard: Node, others_kept: Node) -> Node:
-        return concat([heard, linked(heard, kept, others_heard, others_kept), rest], -1)
-
-    def _speak(self, _: Node, kept: Node, hop: Node, speech: Node, kept_share: Node) -> Node:
+    def _speak(self, kept: Node, hop: Node, speech: Node, kept_share: Node) -> Node:
         size, step = self.framing.window, self.framing.hop
         frame = fourier.inverse(kept, size, size / self.model.window)
         frame *= constant(self.framing.synthesis_window())
