@@ -46,7 +46,7 @@ def _made_room(number: int, rate: int, far: bool) -> Samples:
 
 def measured_room(response: Samples, random: Random, rate: int, far: bool) -> Samples:
     """From its direct sound on, which a `far` talker has less of."""
-    response = response[np.abs(response).argmax() :].astype(np.float32)
+    response = response[np.abs(response).argmax() :].copy()
     if far:
         response[: int(_DIRECT_SECONDS * rate)] *= 10 ** -random.random()
     return response
