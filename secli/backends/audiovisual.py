@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from secli.audio.framing import Framing, Samples
+from secli.audio.framing import Samples
 from secli.backends.clip_timing import time_clips, time_mouths
-from secli.backends.network import AudioVisualNetwork, Spectra
+from secli.backends.network import AudioVisualNetwork, Spectra, TorchNetwork
 from secli.console import say
 from secli.errors import SecliError
 from secli.manifest import Record
@@ -52,19 +52,11 @@ class SharedMouths:
 
 
 @dataclass(frozen=True)
-class WindowedNetwork(AudioVisualNetwork):
+class WindowedNetwork(TorchNetwork[AvTasNet], AudioVisualNetwork):
     """Without `mouths`, only the audio-only control can start."""
 
-    model: AvTasNet
-    fingerprint: str
     mouths: SharedMouths | None = None
-    lookahead_frames: None = None
-    treble: None = None
-    detects_speech: bool = False
-
-    @property
-    def framing(self) -> Framing:
-        return self.model.framing
+    lookahead_frames = None
 
     @property
     def needs_pictures(self) -> bool:

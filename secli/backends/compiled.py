@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from secli.backends.network import Spectra
+from secli.backends.network import CausalStream, Spectra
 from secli.engine.native import NativeCircuit, NativeGraph, NativeRun, shared_graph
 from secli.engine.target import Target
 from secli.errors import SecliError
@@ -62,26 +62,16 @@ class CompiledNetwork(EngineNetwork):
         return self._circuits[path]
 
     def start(self) -> _LiveStream:
-        return _LiveStream(self._last)
+        return _LiveStream(self, self._last)
 
 
-class _LiveStream:
-    def __init__(self, graph: NativeGraph) -> None:
-        self._run, self._compiled = NativeRun(graph), graph.compiled
-        self._early_frames = graph.compiled.lookahead_frames
+class _LiveStream(CausalStream):
+    def __init__(self, network: CompiledNetwork, graph: NativeGraph) -> None:
+        super().__init__(network)
+        self._run = NativeRun(graph)
 
-    def push(self, spectra: Spectra) -> Spectra:
-        return self._on_time(self._run(_as_values(spectra)))
-
-    def finish(self) -> Spectra:
-        shape = (self._compiled.lookahead_frames, self._compiled.input_floats)
-        return self._on_time(self._run(np.zeros(shape, np.float32), False))
-
-    def _on_time(self, frames: Array) -> Spectra:
-        if early := min(self._early_frames, len(frames)):
-            self._early_frames -= early
-            frames = frames[early:]
-        return frames.view(np.complex64)
+    def _step(self, spectra: Spectra, live: bool) -> Spectra:
+        return self._run(_as_values(spectra), live).view(np.complex64)
 
 
 class FileNetwork(EngineNetwork):

@@ -1,8 +1,9 @@
 """What `Enhancer` needs of a model, whichever back end runs it."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from secli.audio.framing import Framing, Samples
 from secli.graph.circuit import Part
 from secli.manifest import Record
+
+if TYPE_CHECKING:
+    from secli.models.denoiser import Model
 
 type Spectra = NDArray[np.complex64]
 """(frames, bins), of one channel."""
@@ -23,6 +27,24 @@ class Stream(Protocol):
 
     def finish(self) -> Spectra:
         """Return the frames that look-ahead was holding back."""
+
+
+class CausalStream(ABC):
+    """Around a graph that gives a frame for each, late by its look-ahead."""
+
+    def __init__(self, network: Network) -> None:
+        self._early_frames = network.lookahead_frames or 0
+        self._flush = np.zeros((self._early_frames, network.framing.bins), np.complex64)
+
+    @abstractmethod
+    def _step(self, spectra: Spectra, live: bool) -> Spectra: ...
+
+    def push(self, spectra: Spectra, live: bool = True) -> Spectra:
+        early, self._early_frames = self._early_frames, max(0, self._early_frames - len(spectra))
+        return self._step(spectra, live)[early:]
+
+    def finish(self) -> Spectra:
+        return self.push(self._flush, live=False)
 
 
 class Network(Protocol):
@@ -48,6 +70,17 @@ class Network(Protocol):
         """Whether its frames end with one more bin: the probability of speech."""
 
     def start(self) -> Stream: ...
+
+
+@dataclass(frozen=True)
+class TorchNetwork[M: Model]:
+    model: M
+    fingerprint: str
+    treble, detects_speech = None, False
+
+    @property
+    def framing(self) -> Framing:
+        return self.model.framing
 
 
 class AudioVisualNetwork(ABC):

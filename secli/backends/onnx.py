@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 
 from secli.audio.framing import Framing, Samples
-from secli.backends.network import Spectra
+from secli.backends.network import CausalStream, Spectra
 from secli.errors import SecliError
 from secli.graph.model_file import ONNX_VERSION
 
@@ -58,27 +58,17 @@ class OnnxNetwork:
         return _OnnxStream(self)
 
 
-class _OnnxStream:
+class _OnnxStream(CausalStream):
     def __init__(self, network: OnnxNetwork) -> None:
-        self._network = network
-        ports = network.session.get_inputs()
+        super().__init__(network)
+        self._session, ports = network.session, network.session.get_inputs()
         self._names = [port.name for port in ports]
         self._state = [np.zeros(port.shape, np.float32) for port in ports[2:]]
-        self._early_frames = network.lookahead_frames
 
-    def push(self, spectra: Spectra) -> Spectra:
-        return self._run(spectra, live=True)
-
-    def finish(self) -> Spectra:
-        shape = (self._network.lookahead_frames, self._network.framing.bins)
-        return self._run(np.zeros(shape, np.complex64), live=False)
-
-    def _run(self, spectra: Spectra, live: bool) -> Spectra:
+    def _step(self, spectra: Spectra, live: bool) -> Spectra:
         frames = np.array(spectra, np.complex64, order="C")
         flag = np.array(live, np.float32)
         for frame in frames[..., None].view(np.float32):
             inputs = dict(zip(self._names, (frame, flag, *self._state)))
-            frame[:], *self._state = self._network.session.run(None, inputs)
-        dropped = min(self._early_frames, len(frames))
-        self._early_frames -= dropped
-        return frames[dropped:]
+            frame[:], *self._state = self._session.run(None, inputs)
+        return frames

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from secli.audio.framing import Framing
-from secli.backends.network import Network, Spectra
+from secli.backends.network import Network, Spectra, TorchNetwork
 from secli.errors import SecliError
 from secli.graph.causal import make_causal
 from secli.graph.model_file import ModelFile
@@ -41,7 +41,7 @@ def torch_network(stored: ModelFile, chunk_frames: int = 1, selective: bool = Tr
         return WholeNetwork(model, stored.fingerprint)
     lookahead = make_causal(stored.graph).lookahead_frames
     fingerprint = stored.fingerprint if selective else f"{stored.fingerprint}-no-ssu-{chunk_frames}"
-    return ChunkedNetwork(model, lookahead, fingerprint, chunk_frames, selective)
+    return ChunkedNetwork(model, fingerprint, lookahead, chunk_frames, selective)
 
 
 def _to_tensor(spectra: Spectra) -> Tensor:
@@ -54,18 +54,10 @@ def _to_spectra(parts: list[Tensor], framing: Framing) -> Spectra:
 
 
 @dataclass(frozen=True)
-class ChunkedNetwork:
-    model: Denoiser
+class ChunkedNetwork(TorchNetwork[Denoiser]):
     lookahead_frames: int
-    fingerprint: str
-    chunk_frames: int = 1
-    selective: bool = True
-    treble: None = None
-    detects_speech: bool = False
-
-    @property
-    def framing(self) -> Framing:
-        return self.model.framing
+    chunk_frames: int
+    selective: bool
 
     def start(self) -> _ChunkedStream:
         return _ChunkedStream(self)
@@ -128,17 +120,8 @@ class _ChunkedStream:
         return _to_spectra([chunk[-1] for chunk in chunks], self._framing)
 
 
-@dataclass(frozen=True)
-class WholeNetwork:
-    model: Denoiser
-    fingerprint: str
-    lookahead_frames: None = None
-    treble: None = None
-    detects_speech: bool = False
-
-    @property
-    def framing(self) -> Framing:
-        return self.model.framing
+class WholeNetwork(TorchNetwork[Denoiser]):
+    lookahead_frames = None
 
     def start(self) -> _WholeStream:
         return _WholeStream(self.model)

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from filelock import lock_descriptor
 
+from secli.errors import SecliError
+
 # Whoever the umask lets write beside it can take it, and nobody else can open it to hold it.
 _MODE = 0o622
 
 
 @contextmanager
-def locked(path: Path, wait: bool) -> Iterator[None]:
-    """Raises `BlockingIOError` if taken and not `wait`. The lock ends with its process."""
+def locked(path: Path, refusal: str | None = None) -> Iterator[None]:
+    """If it is taken, raises the `refusal`, or without one waits. The lock ends with its process."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, _MODE), "wb") as file:
-        if not lock_descriptor(file.fileno(), blocking=wait):
-            raise BlockingIOError
+        if not lock_descriptor(file.fileno(), blocking=not refusal):
+            raise SecliError(refusal)
         yield

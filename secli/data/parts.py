@@ -79,7 +79,7 @@ def unpack(folder: Path) -> dict[str, Path]:
     entries = [entry for header in headers.values() for entry in header.entries]
     subset = hashlib.sha256(str([header.number for header in headers.values()]).encode())
     manifests = {}
-    with locked(home.with_suffix(".lock"), wait=True):
+    with locked(home.with_suffix(".lock")):
         with suppress(FileExistsError):
             access.create_folder(home)
         for path, header in headers.items():

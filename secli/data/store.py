@@ -136,7 +136,7 @@ class Store:
         if not self._checked[index]:
             if zlib.crc32(self._samples[place].data) != self._entries["checksum"][index]:
                 del self._samples  # Windows cannot replace a file that is mapped
-                with locked(self._stem.with_suffix(".lock"), wait=True):
+                with locked(self._stem.with_suffix(".lock")):
                     self._decode()
             self._checked[index] = True
         return self._samples[place]
@@ -165,7 +165,7 @@ class Store:
     @cached_property
     def _entries(self) -> NDArray[Any]:
         if (entries := self._stored_entries()) is None:
-            with locked(self._stem.with_suffix(".lock"), wait=True):
+            with locked(self._stem.with_suffix(".lock")):
                 if (entries := self._stored_entries()) is None:
                     entries = self._decode()
         if not entries["level"].any():

@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -93,11 +93,7 @@ class SearchFolder:
 
     @contextmanager
     def begun(self, identity: dict[str, Any], overwrite: bool) -> Iterator[None]:
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(locked(self.path / ".lock", wait=False))
-            except BlockingIOError:
-                raise SecliError(f"{self.path}: another process is searching there") from None
+        with locked(self.path / ".lock", f"{self.path}: another process is searching there"):
             if overwrite and self.identity.exists():
                 self._stored_identity()  # so that nothing but a search is ever deleted
                 if self.candidates.exists():

@@ -79,7 +79,6 @@ class SearchRun:
         self.proxy_steps = settings.proxy_steps or max(round(settings.proxy_epochs * self.epoch), 1)
         self.line: tuple[float, float] | None = None
         self._results: dict[tuple[Point, bool], Record] = {}
-        self._timings: dict[str, float] = {}
         self._trained = 0
 
     def _try_each_option(self) -> None:
@@ -134,10 +133,10 @@ class SearchRun:
 
     def _evaluate(self, executor: Executor, points: Sequence[Point]) -> list[Evaluation]:
         slope, intercept = self.line or (1, 0)
-        evaluations = []
+        evaluations, timings = [], self.folder.stored_timings()
         for point, result in zip(points, self._train(executor, points, fully=False)):
             # A second timing differs a little, and could put it over the budget after all.
-            cost = self._timings.get(name_of(point)) or result[self.settings.measure]
+            cost = timings.get(name_of(point)) or result[self.settings.measure]
             evaluations.append(Evaluation(slope * result["si_snri"] + intercept, cost))
         return evaluations
 
@@ -145,7 +144,7 @@ class SearchRun:
         models = {name_of(point): self.space.model(self.config.model, point) for point in points}
         if self.settings.measure == "parameters":
             return [costs.parameters_of(model) for model in models.values()]
-        timings = self._timings = self.folder.stored_timings()
+        timings = self.folder.stored_timings()
         missing = [name for name in models if name not in timings]
         time = partial(costs.untrained_real_time_factor, self.settings.chunk_frames)
         measured = executor.map(partial(one_at_a_time, time), (models[name] for name in missing))

@@ -1,8 +1,8 @@
 """A run's folder: its configuration, its log, its curves and its checkpoints."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -58,14 +58,8 @@ class RunFolder:
                 )
         return None
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(locked(self.path / ".lock", wait=False))
-            except BlockingIOError:
-                raise SecliError(f"{self.path}: another process is training there") from None
-            yield
+    def held(self) -> AbstractContextManager[None]:
+        return locked(self.path / ".lock", f"{self.path}: another process is training there")
 
     def begin(self, state: Tensors, progress: RunState, resumed: bool) -> None:
         """`last` is written first, so a run that is killed at any moment can be resumed."""
