@@ -15,7 +15,7 @@ _MODE = 0o622
 
 @contextmanager
 def locked(path: Path, refusal: str | None = None) -> Iterator[None]:
-    """If it is taken, raises the `refusal`, or without one waits. The lock ends with its process."""
+    """If taken, raises the `refusal`, or without one waits. The lock ends with its process."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, _MODE), "wb") as file:
         if not lock_descriptor(file.fileno(), blocking=not refusal):

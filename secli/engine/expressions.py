@@ -168,7 +168,14 @@ class Tensor(Arithmetic):
         shape = np.broadcast_shapes(*(x.shape for x in operands))
         # Operands often share a part, which stays shared if they keep their axes.
         axes = next((x.axes for x in operands if x.shape == shape), new_axes(shape))
-        return Tensor(axes, Call(op, tuple(x._broadcast(axes) for x in operands)))
+        call = Call(op, tuple(x._broadcast(axes) for x in operands))
+        match call:
+            case Call("add", (Reduce("add", axis, terms), Reduce("add", other, more))) if (
+                axis.size == other.size
+            ):
+                moved = (substituted(term, {other: Index(0, {axis: 1})}) for term in more)
+                return Tensor(axes, Reduce("add", axis, (*terms, *moved)))
+        return Tensor(axes, call)
 
     def _broadcast(self, axes: tuple[Axis, ...]) -> Expression:
         if axes == self.axes:

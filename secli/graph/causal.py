@@ -12,6 +12,7 @@ has no `advance`, `running_mean` or `recur` along time, and uses three more thin
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from operator import add
 
 from secli.graph.cells import merge_groups, next_hidden
 from secli.graph.nodes import Array, Node, constant, in_order, node
@@ -139,11 +140,18 @@ class _Rewriter:
 def _recur_in_time(layer: Node, x: Node, from_start: Callable[[Node], Node]) -> Node:
     weights = merge_groups(fixed_values(layer.inputs[1:]), direction=0)
 
-    def gates(source: Node, matrices: Array, biases: Array) -> list[Node]:
-        return [node("linear", source, constant(m)) + constant(b) for m, b in zip(matrices, biases)]
+    input_weights, hidden_weights, input_biases, hidden_biases = (map(constant, x) for x in weights)
+    from_input = [node("linear", x, weight) for weight in input_weights]
 
     def remember(update: Callable[[Node], Node]) -> Node:
         return with_state(layer, lambda before: from_start(update(before)))
 
-    from_input = gates(x, *weights[::2])
-    return remember(lambda h: next_hidden(from_input, gates(h, *weights[1::2]), h, remember))
+    def step(hidden: Node) -> Node:
+        from_hidden = [node("linear", hidden, weight) for weight in hidden_weights]
+        if layer.attrs["cell"] == "lstm":  # its two products can share one running total
+            halves = map(add, from_input, from_hidden), map(add, input_biases, hidden_biases)
+        else:
+            halves = map(add, from_input, input_biases), map(add, from_hidden, hidden_biases)
+        return next_hidden(list(halves[0]), list(halves[1]), hidden, remember)
+
+    return remember(step)

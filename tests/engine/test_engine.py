@@ -170,6 +170,13 @@ def test_functions_are_accurate_from_tiny_to_huge(name):
     np.testing.assert_allclose(actual, FUNCTIONS[name](spectrum).numpy(), rtol=2e-5, atol=2e-6)
 
 
+def test_rounding_never_takes_a_sigmoid_out_of_its_range():
+    spectrum = torch.linspace(-20, 20, 2000 * 257 * 2).reshape(1, -1, 257, 2)
+    actual = run(compiled(torch.sigmoid, 257), spectrum)
+    assert actual.min() > 0 and actual.max() <= 1
+    np.testing.assert_allclose(actual, spectrum.sigmoid(), atol=6e-7)
+
+
 def test_denormals_are_flushed_inside_and_the_callers_mode_is_kept():
     torch.set_flush_denormal(False)
     output = run(compiled(lambda x: x * 1e-20, 9), torch.full((1, 1, 9, 2), 1e-20))
