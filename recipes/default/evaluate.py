@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from balance import grouped
-from scipy import fft
+from scipy import fft, signal
 from sound import FULL_RATE, rms
 from source_table import Record, write_manifest
 
@@ -24,15 +24,17 @@ from secli.data import CORPUS_RATE
 from secli.data.decode import decode_mono
 from secli.errors import SecliError
 from secli.manifest import read_records
+from secli.metrics.lost import lost_share
 from secli.metrics.names import DNSMOS_METRICS
 from secli.metrics.records import score_record
 from secli.metrics.summary import Mean, is_number
 from secli.report.tables import markdown_table
 
 METRICS = {"reference": ("pesq", "stoi", "si_snr", "lost"), "lost": ("lost",), "fall": ()}
-COLUMNS = (*METRICS["reference"], *DNSMOS_METRICS, "treble_snr", "fall_db")
+COLUMNS = (*METRICS["reference"], *DNSMOS_METRICS, "lost_above_rumble", "treble_snr", "fall_db")
 # So that digital silence does not make a mean infinite.
 _DEEPEST_FALL_DB = 60
+_RUMBLE_HZ = 100
 
 
 def treble_snr(piece: Record) -> float:
@@ -41,6 +43,13 @@ def treble_snr(piece: Record) -> float:
     treble = fft.rfftfreq(len(clean), 1 / FULL_RATE) > CORPUS_RATE / 2
     wanted, given = (fft.rfft(samples, len(clean))[treble] for samples in (clean, output))
     return float(20 * np.log10(np.linalg.norm(wanted) / np.linalg.norm(given - wanted)))
+
+
+def lost_above_rumble(piece: Record) -> float:
+    """The loudest part of some whispers' recordings is their rumble, which is no voice."""
+    high_pass = signal.butter(4, _RUMBLE_HZ, "highpass", output="sos", fs=CORPUS_RATE)
+    sides = (decode_mono(Path(piece[field])) for field in ("clean", "enhanced"))
+    return lost_share(*(signal.sosfilt(high_pass, samples) for samples in sides))
 
 
 def fall_db(piece: Record) -> float:
@@ -60,6 +69,8 @@ def scored(pieces: Sequence[Record], outputs: Path, dnsmos: bool) -> Iterator[Re
             continue
         if piece["condition"] == "full-band":
             piece["treble_snr"] = treble_snr(piece)
+        if piece["condition"] == "whispering":
+            piece["lost_above_rumble"] = lost_above_rumble(piece)
         yield score_record(piece, metrics + DNSMOS_METRICS * dnsmos, skip_noisy=True)
 
 

@@ -45,6 +45,8 @@ class MixSettings(Settings):
     """Hiss, hum, whines or clatter instead of a recording."""
     voice_like: Share = 0
     """Chimes, beeps, sirens or steam instead of a recording."""
+    interrupted: Share = 0
+    """One of those starts part way, about as loud as the talker, who may stop."""
     more_noises: Annotated[float, Field(ge=0, le=0.9)] = 0
     """After each noise, the chance of one more."""
     rumble: Share = 0
@@ -90,5 +92,6 @@ MIX_PRESETS: dict[str, dict[str, Any]] = {
     | {"snr_db": (-5, 23), "rooms": 0.17, "made_rooms": 0.4, "far": 0.035, "second_talker": 0.02}
     | {"drying": 150, "kept_rumble_db": -20, "rumble": 0.25, "more_noises": 0.4}
     | {"babble": 0.14, "synthetic": 0.2, "voice_like": 0.07, "coded": 0.04, "gain_control": 0.025}
-    | {"scene_change": 0.06, "muted": 0.01, "noise_alone": 0.01, "next_talker": 0.25},
+    | {"scene_change": 0.06, "muted": 0.01, "noise_alone": 0.01, "next_talker": 0.25}
+    | {"interrupted": 0.05},
 }

@@ -82,6 +82,13 @@ class _Batch:
             noisy[rows] *= envelope
             clean[rows] *= envelope
 
+        if len(rows := draws.chosen(settings.interrupted)):
+            some = draws[rows]
+            later = 1 - effects.ending(some)
+            unsaid = clean[rows] * later * device.column(1.0 * (some.uniform() < 0.6))
+            sound = device.samples(self._noise(some, voice_like=True), self.length)
+            noisy[rows] += sound * later * device.column(some.gain(-10, 4)) - unsaid
+            clean[rows] -= unsaid
         if len(rows := draws.chosen(settings.scene_change)):
             some = draws[rows]
             later, first = self._scenes(some)[0], effects.ending(some)
@@ -188,18 +195,18 @@ class _Batch:
             total[rows] += device.at_level(device.spectra(rumble), gain)
         return device.at_level(total)
 
-    def _noise(self, draws: Draws) -> Rows:
+    def _noise(self, draws: Draws, voice_like: bool = False) -> Rows:
         settings, effects, made = self.settings, self.effects, self.mixer.made
         # Each kind's share, its pieces, and how much it is changed in speed, in tilt and by rooms.
         kinds: list[tuple[float, Cut, float, float, float]] = [
+            *(
+                (p * (voice_like or settings.voice_like), self._looped(made[x]), 1, 0.3, 0.4)
+                for x, p in _VOICE_LIKE.items()
+            ),
             (settings.babble, self._crowd, 1, 0.5, 0.85),
             *(
                 (settings.synthetic * p, self._looped(made[x]), 0, 1.5, 0.2)
                 for x, p in _SYNTHETIC.items()
-            ),
-            *(
-                (settings.voice_like * p, self._looped(made[x]), 1, 0.3, 0.4)
-                for x, p in _VOICE_LIKE.items()
             ),
             (1, self._looped(self.mixer.noise), 3, 1, 0.2),
         ]

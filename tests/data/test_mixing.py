@@ -17,7 +17,7 @@ from secli.errors import SecliError
 
 RATE = 16_000
 SHARES = ["rooms", "far", "second_talker", "rumble", "band_limited", "coded", "clipped", "muted"]
-SHARES += ["gain_control", "scene_change", "pauses", "made_rooms", "next_talker"]
+SHARES += ["gain_control", "scene_change", "pauses", "made_rooms", "next_talker", "interrupted"]
 EVERYTHING = MIX_PRESETS["world"] | dict.fromkeys(SHARES, 0.5) | {"voice_like": 0.3}
 
 
@@ -111,6 +111,14 @@ def test_drying_weakens_only_late_echoes_that_are_little_of_the_voice(mix, tmp_p
     np.testing.assert_allclose(hall.clean, hall.noisy, atol=1e-6)
 
 
+def test_an_interruption_starts_part_way_and_is_not_in_the_target(mix):
+    noisy, clean, _ = mix({"clean": 1, "interrupted": 1}, range(20))
+    start, end = np.s_[:, :1_000], np.s_[:, -4_000:]
+    np.testing.assert_array_equal(noisy[start], clean[start])
+    assert np.median((noisy - clean)[end].std(1) / clean[start].std(1)) > 0.2
+    assert 5 < np.sum(clean[end].std(1) < 1e-6) < 18
+
+
 def share_below(hertz, samples):
     """In dB against the rest, for one second of audio."""
     power = np.abs(np.fft.rfft(samples)) ** 2
@@ -135,7 +143,7 @@ def test_rumble_deepens_the_noise(mix):
 def test_whatever_happens_to_the_voices_is_kept_in_the_target(mix, key):
     noisy, clean, _ = mix({"clean": 1, key: 1})
     np.testing.assert_allclose(noisy, clean, atol=1e-6)
-    assert (decibels(clean - mix({"clean": 1}).clean, clean) > -25).all()
+    assert np.median(decibels(clean - mix({"clean": 1}).clean, clean)) > -15
 
 
 @pytest.mark.parametrize(("share", "fewest", "most"), [(0, 0, 0), (1, 10, 30)])
