@@ -89,7 +89,7 @@ MIX_PRESETS: dict[str, dict[str, Any]] = {
     "halo": {"snr_db": (-5, 15), "rooms": 1},
     "wide": _WIDE,
     "world": _WIDE
-    | {"snr_db": (-5, 23), "rooms": 0.17, "made_rooms": 0.4, "far": 0.035, "second_talker": 0.02}
+    | {"snr_db": (-5, 23), "rooms": 0.17, "made_rooms": 0.4, "far": 0.035, "second_talker": 0.04}
     | {"drying": 150, "kept_rumble_db": -20, "rumble": 0.25, "more_noises": 0.4}
     | {"babble": 0.14, "synthetic": 0.2, "voice_like": 0.07, "coded": 0.04, "gain_control": 0.025}
     | {"scene_change": 0.06, "muted": 0.01, "noise_alone": 0.01, "next_talker": 0.25}
