@@ -9,30 +9,37 @@ corpus=$1 valid=$2 work=$3 options=("${@:4}") here=$(dirname "$0")
 mkdir -p "$work"
 git -C "$here" show a1f2f6f:secli/weights/default.secli > "$work/stage-3.secli"
 
-# stage NUMBER TRAIN_OPTION...
+# stage NUMBER STEPS RATE MIXING_SETTING...: goes on from the stage before, with `more` options.
 stage() {
-    secli train default --speech "$corpus/speech.jsonl" --rooms "$corpus/rooms.jsonl" \
-        --valid "$valid/choosing.jsonl" --seed "$1" --set data.batch=4 --set schedule.cooldown=0.85 \
-        "${@:2}" "${options[@]}" -o "$work/stage-$1" --resume
+    local before=$work/stage-$(($1 - 1))/last.safetensors mixing=("${@:4}")
+    [ "$1" != 4 ] || before=$work/stage-3.secli
+    secli train default --init "$before" --speech "$corpus/speech.jsonl" "${more[@]}" \
+        --rooms "$corpus/rooms.jsonl" --valid "$valid/choosing.jsonl" --seed "$1" --steps "$2" \
+        --set "optimiser.rate=$3" --set data.batch=4 --set schedule.cooldown=0.85 \
+        "${mixing[@]/#/--set=mixing.}" "${options[@]}" -o "$work/stage-$1" --resume
 }
 
-stage 4 --init "$work/stage-3.secli" --noise "$corpus/noise.jsonl" --steps 2797 \
-    --set optimiser.rate=8e-4 --set mixing.next_talker=0
-"$here/treble.py" "$work/stage-4/last.safetensors" "$corpus" "$work/with-treble.secli"
+more=(--noise "$corpus/noise.jsonl")
+stage 4 2797 8e-4 next_talker=0 interrupted=0
 
-# The short stages that follow dwell on what is hard. Each `songs` adds about 6% of singing, and
+# The stages that follow dwell on what is hard. Each `songs` adds about 6% of singing, and
 # instruments are left out, as their notes are too like sung ones.
 grep -F '"kind": "singing"' "$corpus/speech.jsonl" > "$corpus/songs.jsonl"
+grep -F '"kind": "whisper"' "$corpus/speech.jsonl" > "$corpus/whispers.jsonl"
 grep -vF '"kind": "instruments"' "$corpus/noise.jsonl" > "$corpus/no-instruments.jsonl"
 songs=(--speech "$corpus/songs.jsonl")
-hard=(--noise "$corpus/no-instruments.jsonl" --set loss.lost=0.2 --set loss.speech=0.005)
+hard=(--noise "$corpus/no-instruments.jsonl" "${songs[@]}" --set loss.lost=0.2 --set loss.speech=0.005)
 
-stage 5 --init "$work/with-treble.secli" "${hard[@]}" "${songs[@]}" --steps 4000 \
-    --set optimiser.rate=6e-4 --set mixing.voice_like=0.18 --set mixing.far=0.06 \
-    --set mixing.next_talker=0
-hard+=(--set schedule.warmup_steps=30 "${songs[@]}" "${songs[@]}")
-stage 6 --init "$work/stage-5/last.safetensors" "${hard[@]}" "${songs[@]}" --steps 1400 \
-    --set optimiser.rate=4e-4 --set mixing.voice_like=0.2 --set mixing.far=0.08 \
-    --set mixing.next_talker=0.5
+more=("${hard[@]}")
+stage 5 4000 6e-4 voice_like=0.18 far=0.06 next_talker=0 interrupted=0
+hard+=(--set schedule.warmup_steps=30)
+more=("${hard[@]}" "${songs[@]}" "${songs[@]}")
+stage 6 1400 4e-4 voice_like=0.2 far=0.08 next_talker=0.5 interrupted=0
+more=("${hard[@]}" --speech "$corpus/whispers.jsonl")
+stage 7 6500 6e-4 voice_like=0.2 far=0.08 next_talker=0.4 interrupted=0
+more=("${hard[@]}")
+stage 8 3600 4e-4 voice_like=0.12 far=0.05 next_talker=0.35 interrupted=0.12
+stage 9 2400 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.06 second_talker=0.1
+stage 10 1200 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.07 second_talker=0.12
 
-secli export "$work/stage-6/last.safetensors" -o "$work/default.secli" --overwrite
+"$here/treble.py" "$work/stage-10/last.safetensors" "$corpus" "$work/default.secli"

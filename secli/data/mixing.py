@@ -140,8 +140,8 @@ class _Batch:
         voices = self._voices(draws, settings.far)
         if len(rows := draws.chosen(settings.second_talker)):
             # A far one may be the louder, as from a loudspeaker.
-            second = self._voices(draws[rows], 0.5)
-            gain = device.column(draws[rows].gain(-15, 0) * (1 + 7 * second.far))
+            second = self._voices(draws[rows], 0.7)
+            gain = device.column(draws[rows].gain(-15, 0) * (1 + 11 * second.far))
             heard = voices.heard[rows] + second.heard * gain
             same_level = device.levels(voices.heard[rows]) / device.levels(heard).clip(min=1e-12)
             voices.heard[rows] = heard * same_level

@@ -4,7 +4,7 @@ from functools import lru_cache
 from random import Random
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.signal import butter, iirpeak, lfilter, sosfilt
 
 from secli.audio.framing import Samples
 
@@ -41,6 +41,12 @@ def _made_room(number: int, rate: int, far: bool) -> Samples:
     if far and rng.random() < 0.3:  # a far wall, or a loudspeaker
         lag = int(rng.uniform(0.04, 0.3) * rate)
         response[lag:] += rng.uniform(0.2, 0.7) * response[:-lag]
+    if far and rng.random() < 0.4:  # a door or a wall between
+        response = sosfilt(butter(2, 400 * 5 ** rng.random(), fs=rate, output="sos"), response)
+    if far and rng.random() < 0.65:  # standing waves
+        for _ in range(rng.integers(1, 5)):
+            mode = iirpeak(rng.uniform(80, 350), rng.uniform(6, 25), rate)
+            response += rng.uniform(1, 8) * lfilter(*mode, response)
     return np.asarray(response, dtype=np.float32)
 
 

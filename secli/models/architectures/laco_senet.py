@@ -187,7 +187,7 @@ class PrimeKNet(LacoSeNet):
 _SIZES = {"widths": [64], "blocks": 4, "window": 400, "hop": 100, "taper": "hann"}
 _FUTURE_SHARES = {"12.5": 0.0, "25": 0.0625, "50": 0.1, "75": 0.1667, "200": 0.5}
 _PRESETS = {f"laco-{ms}ms": _SIZES | {"future_share": x} for ms, x in _FUTURE_SHARES.items()}
-_SMALL = {"widths": [24], "blocks": 2, "turns_phase": True}
+_SMALL = {"widths": [16], "blocks": 1, "turns_phase": True}
 _PRESETS |= {f"laco-small-{ms}ms": _PRESETS[f"laco-{ms}ms"] | _SMALL for ms in ("12.5", "75")}
 _TRAINING = {
     "steps": 400_000,
