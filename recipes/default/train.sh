@@ -3,16 +3,15 @@
 # Trains `default` into WORK/default.secli. Run it again to go on after a stop.
 # CORPUS and VALID are what corpus.py and validation.py built.
 set -euo pipefail
-corpus=$1 valid=$2 work=$3 options=("${@:4}") here=$(dirname "$0")
+corpus=$1 valid=$2 work=$3 options=("${@:4}") here=$(dirname "$0") from=''
 
 # The network grows from the weights of release 0.1.0, which that release's train.sh makes.
 mkdir -p "$work"
 git -C "$here" show a1f2f6f:secli/weights/default.secli > "$work/stage-3.secli"
 
-# stage NUMBER STEPS RATE MIXING_SETTING...: goes on from the stage before, with `more` options.
+# stage NUMBER STEPS RATE MIXING_SETTING...: goes on from the stage before, or `from`, with `more` options.
 stage() {
-    local before=$work/stage-$(($1 - 1))/last.safetensors mixing=("${@:4}")
-    [ "$1" != 4 ] || before=$work/stage-3.secli
+    local before=${from:-$work/stage-$(($1 - 1))/last.safetensors} mixing=("${@:4}")
     secli train default --init "$before" --speech "$corpus/speech.jsonl" "${more[@]}" \
         --rooms "$corpus/rooms.jsonl" --valid "$valid/choosing.jsonl" --seed "$1" --steps "$2" \
         --set "optimiser.rate=$3" --set data.batch=4 --set schedule.cooldown=0.85 \
@@ -20,7 +19,7 @@ stage() {
 }
 
 more=(--noise "$corpus/noise.jsonl")
-stage 4 2797 8e-4 next_talker=0 interrupted=0
+from=$work/stage-3.secli stage 4 2797 8e-4 next_talker=0 interrupted=0
 
 # The stages that follow dwell on what is hard. Each `songs` adds about 6% of singing, and
 # instruments are left out, as their notes are too like sung ones.
@@ -41,5 +40,10 @@ more=("${hard[@]}")
 stage 8 3600 4e-4 voice_like=0.12 far=0.05 next_talker=0.35 interrupted=0.12
 stage 9 2400 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.06 second_talker=0.1
 stage 10 1200 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.07 second_talker=0.12
+"$here/treble.py" "$work/stage-10/last.safetensors" "$corpus" "$work/with-treble.secli"
 
-"$here/treble.py" "$work/stage-10/last.safetensors" "$corpus" "$work/default.secli"
+# Many interruptions teach it to take high notes for sirens, so it ends on songs.
+more=("${hard[@]}" "${songs[@]}" "${songs[@]}" "${songs[@]}")
+from=$work/with-treble.secli \
+    stage 11 500 2e-4 voice_like=0.08 far=0.07 next_talker=0.55 interrupted=0.025 second_talker=0.12
+secli export "$work/stage-11/last.safetensors" -o "$work/default.secli" --overwrite

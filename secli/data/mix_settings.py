@@ -93,5 +93,5 @@ MIX_PRESETS: dict[str, dict[str, Any]] = {
     | {"drying": 150, "kept_rumble_db": -20, "rumble": 0.25, "more_noises": 0.4}
     | {"babble": 0.14, "synthetic": 0.2, "voice_like": 0.07, "coded": 0.04, "gain_control": 0.025}
     | {"scene_change": 0.06, "muted": 0.01, "noise_alone": 0.01, "next_talker": 0.25}
-    | {"interrupted": 0.05},
+    | {"interrupted": 0.025},
 }
