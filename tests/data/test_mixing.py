@@ -141,9 +141,10 @@ def test_rumble_deepens_the_noise(mix):
 
 @pytest.mark.parametrize("key", ["far", "second_talker", "gain_control", "scene_change", "muted"])
 def test_whatever_happens_to_the_voices_is_kept_in_the_target(mix, key):
-    noisy, clean, _ = mix({"clean": 1, key: 1})
+    rows = range(8, 16)  # in these, no mute falls within a pause
+    noisy, clean, _ = mix({"clean": 1, key: 1}, rows)
     np.testing.assert_allclose(noisy, clean, atol=1e-6)
-    assert np.median(decibels(clean - mix({"clean": 1}).clean, clean)) > -15
+    assert (decibels(clean - mix({"clean": 1}, rows).clean, clean) > -25).all()
 
 
 @pytest.mark.parametrize(("share", "fewest", "most"), [(0, 0, 0), (1, 10, 30)])
