@@ -85,6 +85,12 @@ def build(copies: Path, out: Path, jobs: int) -> None:
     manifests |= {
         f"fullband-{name}": balance.full_band(manifests[name]) for name in ("speech", "noise")
     }
+    # For training that dwells on what is hard. The notes of instruments are too like sung ones.
+    manifests |= {
+        "songs": [record for record in manifests["speech"] if record["kind"] == "singing"],
+        "whispers": [record for record in manifests["speech"] if record["kind"] == "whisper"],
+        "no-instruments": [x for x in manifests["noise"] if x["kind"] != "instruments"],
+    }
     for name, records in manifests.items():
         write_manifest(out / f"{name}.jsonl", records)
     print_figures(manifests, dropped)

@@ -133,6 +133,15 @@ def held(voice: Voice, random: Generator) -> Voice:
     )
 
 
+def soprano(voice: Voice, random: Generator) -> Voice:
+    """High notes sit on the first formant, so they are nearly pure, and easily taken for sirens."""
+    voice = _drawn_out(voice, lambda: random.exponential(0.7))
+    voice = _to_a_tune(voice, random, keynotes=(380, 680), vibrato_share=0.9)
+    first_partial = (voice.hertz < 1.5 * voice.pitch[:, None]) * random.uniform(0, 2.8)
+    louder = voice.scaled(10**first_partial)
+    return louder.scaled((voice.power / louder.power)[:, None])
+
+
 def laughing(voice: Voice, random: Generator) -> Voice:
     """Some vowels break into breathy bursts that start high and die away."""
     voice = _drawn_out(voice, lambda: random.uniform(0.6, 1.5) * (random.random() < 0.25))
@@ -160,6 +169,7 @@ STYLES = {
     "whisper": Style("whisper", whispered, 30),
     "sung": Style("singing", sung, 30),
     "held": Style("singing", held, 30),
+    "soprano": Style("singing", soprano, 25),
     "high": Style("high", high, 16),
     "full-band-whisper": Style("whisper", whispered, 4, full_band=True),
     "full-band-sung": Style("singing", sung, 2, full_band=True),
@@ -205,8 +215,13 @@ def _drawn_out(voice: Voice, more_seconds: Callable[[], float]) -> Voice:
     return voice.at(np.interp(np.arange(ends[-1]), ends - lengths / 2, np.arange(len(ends))))
 
 
-def _to_a_tune(voice: Voice, random: Generator) -> Voice:
-    count, keynote = len(voice.pitch), _log_uniform(80, 520, random)
+def _to_a_tune(
+    voice: Voice,
+    random: Generator,
+    keynotes: tuple[float, float] = (80, 520),
+    vibrato_share: float = 0.6,
+) -> Voice:
+    count, keynote = len(voice.pitch), _log_uniform(*keynotes, random)
     semitones, step = np.zeros(count), random.integers(len(_SCALE))
     for span in voice.vowels():
         start = span.start
@@ -217,11 +232,11 @@ def _to_a_tune(voice: Voice, random: Generator) -> Voice:
     semitones = ndimage.gaussian_filter1d(semitones, random.uniform(3, 12))
     semitones += random.uniform(0.03, 0.2) * _wander(count, 25, random)
     semitones += random.uniform(0.01, 0.05) * _wander(count, 1, random)
-    if random.random() < 0.6:
+    if random.random() < vibrato_share:
         turns = np.cumsum(random.uniform(4.5, 7) + 0.3 * _wander(count, 80, random))
         depth = random.uniform(0.2, 1.4) * special.expit(1 + _wander(count, 60, random))
         semitones += depth * np.sin(2 * np.pi * turns / _FRAMES_PER_SECOND)
-    pitch = np.minimum(keynote * 2 ** (semitones / 12), 950) * (voice.pitch > 0)
+    pitch = np.minimum(keynote * 2 ** (semitones / 12), 1100) * (voice.pitch > 0)
     voice = voice.with_formants(random.uniform(0.95, 1.05) + keynote / 3000)
     swell = 10 ** (0.15 * _wander(count, 40, random))
     return replace(voice.tilted(random.uniform(-3, 4)).scaled(swell[:, None]), pitch=pitch)

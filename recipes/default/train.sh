@@ -21,11 +21,7 @@ stage() {
 more=(--noise "$corpus/noise.jsonl")
 from=$work/stage-3.secli stage 4 2797 8e-4 next_talker=0 interrupted=0
 
-# The stages that follow dwell on what is hard. Each `songs` adds about 6% of singing, and
-# instruments are left out, as their notes are too like sung ones.
-grep -F '"kind": "singing"' "$corpus/speech.jsonl" > "$corpus/songs.jsonl"
-grep -F '"kind": "whisper"' "$corpus/speech.jsonl" > "$corpus/whispers.jsonl"
-grep -vF '"kind": "instruments"' "$corpus/noise.jsonl" > "$corpus/no-instruments.jsonl"
+# The stages that follow dwell on what is hard. Each `songs` adds about 9% of singing.
 songs=(--speech "$corpus/songs.jsonl")
 hard=(--noise "$corpus/no-instruments.jsonl" "${songs[@]}" --set loss.lost=0.2 --set loss.speech=0.005)
 

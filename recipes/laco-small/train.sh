@@ -5,7 +5,6 @@
 set -euo pipefail
 corpus=$1 valid=$2 work=$3
 
-grep -vF '"kind": "instruments"' "$corpus/noise.jsonl" > "$corpus/no-instruments.jsonl"
 secli train "$(dirname "$0")/settings.toml" --speech "$corpus/speech.jsonl" \
     --noise "$corpus/no-instruments.jsonl" --rooms "$corpus/rooms.jsonl" \
     --valid "$valid/choosing.jsonl" --set mixing.interrupted=0 --set mixing.second_talker=0.02 \

@@ -23,7 +23,10 @@ class Quantiser:
         rounded: NDArray[np.floating] = np.rint(samples * self._scale)
         lowest, highest, each = self._lowest, self._highest, rounded.ravel("K")
         # These two searches cost a live frame far less than `clip` does.
-        if len(each) and (each.item(each.argmin()) < lowest or each.item(each.argmax()) > highest):
+        if (
+            len(each)
+            and not lowest <= each.item(each.argmin()) <= each.item(each.argmax()) <= highest
+        ):
             self.clipped += int(np.count_nonzero((each < lowest) | (each > highest)))
             rounded.clip(lowest, highest, out=rounded)
         return rounded

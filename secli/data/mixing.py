@@ -278,7 +278,7 @@ class _Batch:
             if given is None or random.random() < self.settings.made_rooms:
                 responses.append(made_room(random, self.mixer.rate, is_far))
             else:
-                measured = given.pick(random, self.device).samples.astype(np.float32)
+                measured = given.pick(random, self.device).samples
                 responses.append(measured_room(measured, random, self.mixer.rate, is_far))
         rooms = np.zeros((len(responses), min(max(map(len, responses)), self.length)), np.float32)
         for room, response in zip(rooms, responses):

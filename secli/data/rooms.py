@@ -7,6 +7,7 @@ import numpy as np
 from scipy.signal import butter, iirpeak, lfilter, sosfilt
 
 from secli.audio.framing import Samples
+from secli.data.store import Halves
 
 # Echoes that come sooner than this help a listener.
 _EARLY_SECONDS = 0.05
@@ -50,9 +51,9 @@ def _made_room(number: int, rate: int, far: bool) -> Samples:
     return np.asarray(response, dtype=np.float32)
 
 
-def measured_room(response: Samples, random: Random, rate: int, far: bool) -> Samples:
+def measured_room(stored: Halves, random: Random, rate: int, far: bool) -> Samples:
     """From its direct sound on, which a `far` talker has less of."""
-    response = response[np.abs(response).argmax() :].copy()
+    response = stored[np.abs(stored).argmax() :].astype(np.float32)
     if far:
         response[: int(_DIRECT_SECONDS * rate)] *= 10 ** -random.random()
     return response

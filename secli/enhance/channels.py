@@ -94,12 +94,13 @@ class InStages:
         jobs = [partial(method, *own) for own in zip(self._channels, *arguments)]
         return list((self._each if len(jobs) > 1 else map)(call, jobs))
 
-    def _others(self, judged: list[Judged[Array]]) -> list[Judged[Array]]:
-        every = judged * (self._count // len(judged))
+    def _others(self, judged: list[Judged[Array]]) -> list[list[Array]]:
+        own = [[channel.heard, channel.kept] for channel in judged]
+        every = own * (self._count // len(own))
         if self._count == 2:
             return every[::-1]
-        totals = [reduce(np.add, field) for field in zip(*every)]
-        return [Judged._make(map(np.subtract, totals, own)) for own in judged]
+        totals = [reduce(np.add, spectra) for spectra in zip(*every)]
+        return [list(map(np.subtract, totals, spectra)) for spectra in own]
 
     def _joined(self, ready: list[Array]) -> Array:
         if len(ready) == 1:
@@ -139,9 +140,7 @@ class _Channel:
             self._run, _taken(self._heard, count), _taken(self._enhanced, count)
         )
 
-    def speak(
-        self, judged: Judged[Array], others: Judged[Array] | None, kept_share: float
-    ) -> Array:
+    def speak(self, judged: Judged[Array], others: list[Array] | None, kept_share: float) -> Array:
         if others is not None:
             judged = self._path.link(self._run, judged, others)
         return self._path.speak(self._run, judged, _column(kept_share, len(judged.hop)))

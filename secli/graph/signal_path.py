@@ -6,7 +6,7 @@ A `heard` row is a spectrum and then the newest hop as it came. At any rate, spe
 magnitudes that the same sound would have at the model's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise
@@ -87,9 +87,9 @@ class SignalPath:
         made = run(self._parts["judge"], *inputs)
         return Judged(heard[:, :floats], made[:, :floats], heard[:, hop_at:], made[:, floats:])
 
-    def link[R: Rows](self, run: Run[R], own: Judged[R], others: Judged[R]) -> Judged[R]:
-        """`others` is the sum of the other channels."""
-        kept = run(self._parts["link"], own.heard, own.kept, others.heard, others.kept)
+    def link[R: Rows](self, run: Run[R], own: Judged[R], others: Sequence[R]) -> Judged[R]:
+        """`others` is what the other channels heard and kept, summed."""
+        kept = run(self._parts["link"], own.heard, own.kept, *others)
         return own._replace(kept=kept)
 
     def speak[R: Rows](self, run: Run[R], judged: Judged[R], kept_share: R) -> R:
@@ -113,7 +113,9 @@ class SignalPath:
                 heard = circuit.add(Part(f"wait {lookahead_frames} {len(heard.span)}", wait), heard)
             judged.append(self.judge(circuit.add, heard, enhanced))
         if stereo:
-            judged = [self.link(circuit.add, *pair) for pair in zip(judged, reversed(judged))]
+            judged = [
+                self.link(circuit.add, a, (b.heard, b.kept)) for a, b in zip(judged, judged[::-1])
+            ]
         circuit.outputs = tuple(self.speak(circuit.add, x, kept_share) for x in judged)
         return circuit
 
