@@ -88,6 +88,7 @@ def build(copies: Path, out: Path, jobs: int) -> None:
     # For training that dwells on what is hard. The notes of instruments are too like sung ones.
     manifests |= {
         "songs": [record for record in manifests["speech"] if record["kind"] == "singing"],
+        "high-notes": [x for x in manifests["speech"] if x["id"].startswith("vocoder-soprano/")],
         "whispers": [record for record in manifests["speech"] if record["kind"] == "whisper"],
         "no-instruments": [x for x in manifests["noise"] if x["kind"] != "instruments"],
     }
