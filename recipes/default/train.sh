@@ -12,10 +12,10 @@ git -C "$here" show a1f2f6f:secli/weights/default.secli > "$work/stage-3.secli"
 # stage NUMBER STEPS RATE MIXING_SETTING...: goes on from the stage before, or `from`, with `more` options.
 stage() {
     local before=${from:-$work/stage-$(($1 - 1))/last.safetensors} mixing=("${@:4}")
-    secli train default --init "$before" --speech "$corpus/speech.jsonl" "${more[@]}" \
+    secli train default --init "$before" --speech "$corpus/speech.jsonl" \
         --rooms "$corpus/rooms.jsonl" --valid "$valid/choosing.jsonl" --seed "$1" --steps "$2" \
         --set "optimiser.rate=$3" --set data.batch=4 --set schedule.cooldown=0.85 \
-        "${mixing[@]/#/--set=mixing.}" "${options[@]}" -o "$work/stage-$1" --resume
+        "${more[@]}" "${mixing[@]/#/--set=mixing.}" "${options[@]}" -o "$work/stage-$1" --resume
 }
 
 more=(--noise "$corpus/noise.jsonl")
@@ -38,8 +38,18 @@ stage 9 2400 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.06 sec
 stage 10 1200 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.07 second_talker=0.12
 "$here/treble.py" "$work/stage-10/last.safetensors" "$corpus" "$work/with-treble.secli"
 
-# Many interruptions teach it to take high notes for sirens, so it ends on songs.
+# Many interruptions teach it to take high notes for sirens, so songs follow.
 more=("${hard[@]}" "${songs[@]}" "${songs[@]}" "${songs[@]}")
 from=$work/with-treble.secli \
     stage 11 500 2e-4 voice_like=0.08 far=0.07 next_talker=0.55 interrupted=0.025 second_talker=0.12
-secli export "$work/stage-11/last.safetensors" -o "$work/default.secli" --overwrite
+
+high=(--speech "$corpus/high-notes.jsonl")
+last=("${hard[@]}" "${high[@]}" "${high[@]}" "${high[@]}" --set loss.snr=0.045)
+usual=(voice_like=0.07 next_talker=0.4)
+more=("${last[@]}" --set data.batch=8 --set loss.perceptual=0.08 --set loss.lost=0.15)
+stage 12 3500 5e-4 "${usual[@]}" far=0.04 second_talker=0.06
+more=("${last[@]}" --set data.batch=8 --set loss.perceptual=0.08)
+stage 13 1750 3e-4 "${usual[@]}" far=0.08 second_talker=0.12
+more=("${last[@]}" --set loss.perceptual=0.05 --set loss.lost=0.3)
+stage 14 350 2e-4 "${usual[@]}" far=0.12 second_talker=0.3 interrupted=0.035
+secli export "$work/stage-14/last.safetensors" -o "$work/default.secli" --overwrite
