@@ -33,6 +33,8 @@ scores() {
 }
 
 halo_setting 5000
+# The rate falls to zero, so only the end is worth validating.
+[ "$scale" != local ] || training+=(--set validate_every=5000)
 each_run train_and_score
 end_of_stages
 

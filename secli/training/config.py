@@ -44,6 +44,7 @@ class LossWeights(Settings):
     magnitude: NonNegativeFloat = 0
     complex: NonNegativeFloat = 0
     lost: NonNegativeFloat = 0
+    erased: NonNegativeFloat = 0
     waveform: NonNegativeFloat = 0
     si_snr: NonNegativeFloat = 0
     snr: NonNegativeFloat = 0

@@ -21,6 +21,8 @@ _EPSILON = 1e-8
 _SNR_CEILING = 1e-3
 # A frame has speech if it is this loud against the loudest nearby, and against the whole mixture.
 _FAINTEST_SPEECH, _FLOOR, _NEARBY_FRAMES = 1e-3, 1e-4, 25
+# A Wiener filter takes this much from a voice with that share of the mixture. More is erasure.
+_ALLOWED_FALL_BELS, _AUDIBLE_SHARE, _SYLLABLE_FRAMES = 0.6, 0.25, 5
 FOR_FILES = "files_"
 """Before the names of the terms and scores of a model's form for files."""
 
@@ -100,6 +102,17 @@ class Comparison:
     def lost(self) -> Tensor:
         """The magnitudes' error once more, where speech was taken away."""
         return (self.target.magnitude - self.output.magnitude).relu().square().mean()
+
+    def erased(self) -> Tensor:
+        """How far whole syllables fall, in bels. Unlike `lost`, it lets single bins go."""
+        hop, span = self.framing.hop, _SYLLABLE_FRAMES * self.framing.hop
+        meant, kept, heard = (
+            functional.avg_pool1d(x.square(), span, hop, span // 2) + _EPSILON**2
+            for x in (self.clean, self.estimate.samples, self.noisy)
+        )
+        floor = _FAINTEST_SPEECH * heard.mean(-1, keepdim=True)
+        audible = meant > torch.maximum(_AUDIBLE_SHARE * heard, floor)
+        return ((torch.log10(meant / kept) - _ALLOWED_FALL_BELS).relu() * audible).mean()
 
     def speech(self) -> Tensor | None:
         if self.estimate.speech is None:

@@ -53,6 +53,17 @@ def test_a_term_is_its_weight_times_its_definition(name):
 
 
 @pytest.mark.parametrize(
+    ("voice", "fall_db", "bels"), [(1, 5, 0), (1, 26, 2), (1, 46, 4), (0.3, 46, 0), (0, 46, 0)]
+)
+def test_only_a_voice_that_stood_out_counts_as_erased(voice, fall_db, bels):
+    clean, other = voice * torch.tensor(noise(1, 1))[None], torch.tensor(noise(1, 2))[None]
+    batch, weights = {"clean": clean, "noisy": clean + other}, LossWeights(erased=1)
+    estimate = Estimate(clean * 10 ** (-fall_db / 20))
+    terms = Comparison(SimpleNamespace(framing=Framing()), estimate, batch, weights).terms()
+    assert terms == {"erased": pytest.approx(bels, abs=1e-3)}
+
+
+@pytest.mark.parametrize(
     ("settings", "state", "budget_used", "factor"),
     [
         ({"warmup_steps": 9}, {"step": 0}, 0, 0.1),
