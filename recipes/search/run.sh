@@ -1,7 +1,7 @@
 #!/bin/sh
 # Scores the points of av-small into WORK_FOLDER/av-small.jsonl, and replays the strategies on it.
 # Run it again to go on after a stop. To go on from the table beside this file, copy that there.
-# Each --set changes the proxy, and needs a new table: as it stands, it ranks seeds, not candidates.
+# Each --set changes the proxy, and needs a new table.
 set -eu
 if [ $# -lt 4 ]; then
     echo "usage: $0 GRID_TALKER_FOLDER TRAINING_NOISE VALIDATION_NOISE WORK_FOLDER [--set KEY=VALUE]..." >&2
@@ -26,7 +26,7 @@ score() { python3 "$here/score_space.py" --speech "$work/train.jsonl" --set prec
 # Whole clips reach the widest dilations, whose taps would otherwise stay as they were drawn.
 score "$work/av-small.jsonl" --noise "$noise" --valid "$work/noisy.jsonl" \
     --set search.proxy_steps=50 --set video.talkers=0 --set data.seconds=2.8 --set data.batch=2 \
-    --set optimiser.rate=2e-2 --set schedule.warmup_steps=3 --set schedule.cooldown=1 "$@"
+    --set schedule.warmup_steps=3 --set schedule.cooldown=1 "$@"
 # The space's own proxy, against a second talker.
 score "$work/av-small-talkers.jsonl" --valid "$work/talkers.jsonl" --repeated 6 --only-repeated
 
