@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Two backbones plain, with HALO, and with HALO on the next frame: three seeds, and longer runs.
+# halo-pairing/ holds the scores so far at the local scale. To go on from them, copy them to WORK/scores/.
 # shellcheck source=recipes/tables/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -22,6 +23,7 @@ each_run() {
 }
 
 train_and_score() {
+    [ ! -e "$work/scores/$name.jsonl" ] || return 0
     trained "$name" "$preset" "${training[@]}" --seed "$seed"
     scored "$name" "$test_set" $metrics
 }
