@@ -52,4 +52,14 @@ more=("${last[@]}" --set data.batch=8 --set loss.perceptual=0.08)
 stage 13 1750 3e-4 "${usual[@]}" far=0.08 second_talker=0.12
 more=("${last[@]}" --set loss.perceptual=0.05 --set loss.lost=0.3)
 stage 14 350 2e-4 "${usual[@]}" far=0.12 second_talker=0.3 interrupted=0.035
-secli export "$work/stage-14/last.safetensors" -o "$work/default.secli" --overwrite
+
+# `erased` guards whole voices, so `lost`, which costs PESQ, can all but go.
+last+=(--set data.batch=8 --set loss.perceptual=0.08)
+more=("${last[@]}")
+stage 15 6800 1e-3 "${usual[@]}" far=0.08 second_talker=0.15 interrupted=0.04
+last+=(--set schedule.cooldown=1 --set loss.lost=0.03)
+more=("${last[@]}" --set loss.erased=0.05)
+stage 16 5400 1e-3 "${usual[@]}" far=0.06 second_talker=0.1 interrupted=0.055
+more=("${last[@]}" --set loss.erased=0.09 "${high[@]}")
+stage 17 1350 2.8e-4 "${usual[@]}" far=0.1 second_talker=0.22 interrupted=0.04
+secli export "$work/stage-17/last.safetensors" -o "$work/default.secli" --overwrite

@@ -42,5 +42,5 @@ end_of_stages
 
 each_run scores | table "HALO: pairings" "$method The intervals are over ${#seeds[@]} seeds." \
     --by backbone,pairing --compare pairing=none --unit run --columns backbone,pairing,$metrics
-each_run scores | table "HALO: pairings, seed by seed" "The intervals are over speakers." \
+each_run scores | table "HALO: pairings, seed by seed" "The intervals are over mixtures." \
     --by backbone,run,pairing --compare pairing=none --columns backbone,run,pairing,$metrics
