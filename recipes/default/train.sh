@@ -36,12 +36,10 @@ more=("${hard[@]}")
 stage 8 3600 4e-4 voice_like=0.12 far=0.05 next_talker=0.35 interrupted=0.12
 stage 9 2400 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.06 second_talker=0.1
 stage 10 1200 3e-4 voice_like=0.08 far=0.04 next_talker=0.35 interrupted=0.07 second_talker=0.12
-"$here/treble.py" "$work/stage-10/last.safetensors" "$corpus" "$work/with-treble.secli"
 
 # Many interruptions teach it to take high notes for sirens, so songs follow.
 more=("${hard[@]}" "${songs[@]}" "${songs[@]}" "${songs[@]}")
-from=$work/with-treble.secli \
-    stage 11 500 2e-4 voice_like=0.08 far=0.07 next_talker=0.55 interrupted=0.025 second_talker=0.12
+stage 11 500 2e-4 voice_like=0.08 far=0.07 next_talker=0.55 interrupted=0.025 second_talker=0.12
 
 high=(--speech "$corpus/high-notes.jsonl")
 last=("${hard[@]}" "${high[@]}" "${high[@]}" "${high[@]}" --set loss.snr=0.045)
@@ -62,4 +60,4 @@ more=("${last[@]}" --set loss.erased=0.05)
 stage 16 5400 1e-3 "${usual[@]}" far=0.06 second_talker=0.1 interrupted=0.055
 more=("${last[@]}" --set loss.erased=0.09 "${high[@]}")
 stage 17 1350 2.8e-4 "${usual[@]}" far=0.1 second_talker=0.22 interrupted=0.04
-secli export "$work/stage-17/last.safetensors" -o "$work/default.secli" --overwrite
+"$here/treble.py" "$work/stage-17/last.safetensors" "$corpus" "$work/default.secli"

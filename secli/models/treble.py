@@ -13,7 +13,8 @@ from secli.layers.spectra import COMPRESSION, POWER_FLOOR
 
 _FEATURES = 7
 _LEVEL_DECAY = 0.98
-_LOST_WEIGHT = 0.2
+_LOST_WEIGHT, _SNR_WEIGHT = 0.2, 0.003
+_SNR_CEILING = 1e-3
 
 
 def band_values(spectrum: Tensor, count: int, bands: TrebleBands) -> Tensor:
@@ -28,15 +29,26 @@ def band_power(values: Tensor) -> Tensor:
 
 
 def treble_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
-    """From the powers of all the bands. What is lost counts for a little more.
+    """From the powers of all the bands, as (batch, time, bands)."""
+    noisy, clean = (x[..., -gains.shape[-1] :] for x in (noisy, clean))
+    return loudness_error(gains, noisy, clean) + _SNR_WEIGHT * energy_error(gains, noisy, clean)
+
+
+def loudness_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
+    """What is lost counts for a little more.
 
     The aim is what a Wiener filter leaves. To match the voice's own power where it is buried
     would only put as much hiss in its place.
     """
-    noisy, clean = (x[..., -gains.shape[-1] :] for x in (noisy, clean))
     wanted = clean * (clean / noisy).clamp(max=1)
     error = compressed(wanted) - compressed(noisy * gains.square())
     return (error.square() + _LOST_WEIGHT * error.relu().square()).mean()
+
+
+def energy_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
+    """In bels of the input. By loudness alone, a sibilant a decibel too soft would hardly count."""
+    wrong = (1 - gains).square() * clean + gains.square() * (noisy - clean).relu()
+    return (wrong.sum((-2, -1)) / noisy.sum((-2, -1)) + _SNR_CEILING).log10().mean()
 
 
 def compressed(power: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from speech_cases import noise, speech
 
 from secli.audio.framing import Framing
 from secli.models.denoiser import Estimate
-from secli.models.treble import treble_error
+from secli.models.treble import energy_error, loudness_error
 from secli.training.config import LossWeights, ScheduleSettings
 from secli.training.losses import Comparison
 from secli.training.optimiser import RunState, rate_factor
@@ -89,12 +89,18 @@ def test_a_plateau_is_so_many_validations_without_a_gain():
 
 
 def test_the_treble_is_best_at_wieners_gain_and_a_loss_of_voice_counts_more():
-    noisy, clean = torch.tensor([9.0, 4.0]), torch.tensor([5.0, 1.0])
+    noisy, clean = torch.tensor([4.0]), torch.tensor([1.0])
 
     def error(compressed_gain):
-        return treble_error(torch.tensor([compressed_gain ** (1 / 0.3)]), noisy, clean).item()
+        return loudness_error(torch.tensor([compressed_gain ** (1 / 0.3)]), noisy, clean).item()
 
     best = (1 / 4) ** 0.3
     assert error(best) == pytest.approx(0, abs=1e-10)
     assert error(best + 0.1) == pytest.approx((0.1 * 4**0.15) ** 2, rel=1e-4)
     assert error(best - 0.1) == pytest.approx(1.2 * error(best + 0.1), rel=1e-4)
+
+
+@pytest.mark.parametrize(("gain", "share"), [(0, 1 / 4), (1, 3 / 4), (1 / 4, 3 / 16)])
+def test_the_trebles_wrong_energy_is_lost_voice_and_noise_left(gain, share):
+    gains, noisy, clean = (torch.full((1, 2, 3), float(x)) for x in (gain, 4, 1))
+    assert energy_error(gains, noisy, clean).item() == pytest.approx(np.log10(share + 1e-3))
