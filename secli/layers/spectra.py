@@ -7,6 +7,8 @@ COMPRESSION = 0.3
 """The power to which features and losses raise magnitudes."""
 # Far below the noise of 24-bit audio, so that quiet recordings give the same features.
 POWER_FLOOR = 1e-18
+SNR_CEILING = 1e-3
+"""Losses count an example as solved at this ratio of error to signal."""
 
 
 def power(spectrum: Tensor, floor: float = 1e-12) -> Tensor:

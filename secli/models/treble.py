@@ -9,12 +9,11 @@ from secli.audio.treble_bands import TrebleBands
 from secli.layers.conv import Conv
 from secli.layers.frames import delay, running_mean
 from secli.layers.recurrence import Recurrence
-from secli.layers.spectra import COMPRESSION, POWER_FLOOR
+from secli.layers.spectra import COMPRESSION, POWER_FLOOR, SNR_CEILING
 
 _FEATURES = 7
 _LEVEL_DECAY = 0.98
 _LOST_WEIGHT, _SNR_WEIGHT = 0.2, 0.003
-_SNR_CEILING = 1e-3
 
 
 def band_values(spectrum: Tensor, count: int, bands: TrebleBands) -> Tensor:
@@ -48,7 +47,7 @@ def loudness_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
 def energy_error(gains: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
     """In bels of the input. By loudness alone, a sibilant a decibel too soft would hardly count."""
     wrong = (1 - gains).square() * clean + gains.square() * (noisy - clean).relu()
-    return (wrong.sum((-2, -1)) / noisy.sum((-2, -1)) + _SNR_CEILING).log10().mean()
+    return (wrong.sum((-2, -1)) / noisy.sum((-2, -1)) + SNR_CEILING).log10().mean()
 
 
 def compressed(power: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from secli.audio.treble_bands import TrebleBands
-from secli.layers.spectra import COMPRESSION, power
+from secli.layers.spectra import COMPRESSION, SNR_CEILING, power
 from secli.layers.stft import analyse, analyse_wide
 from secli.models.denoiser import Estimate, Model
 from secli.models.treble import band_power, band_values, treble_error
@@ -17,8 +17,6 @@ from secli.training.config import LossWeights
 from secli.training.perceptual import disturbance
 
 _EPSILON = 1e-8
-# An example counts as solved at this ratio of error to signal.
-_SNR_CEILING = 1e-3
 # A frame has speech if it is this loud against the loudest nearby, and against the whole mixture.
 _FAINTEST_SPEECH, _FLOOR, _NEARBY_FRAMES = 1e-3, 1e-4, 25
 # A Wiener filter takes this much from a voice with that share of the mixture. More is erasure.
@@ -153,7 +151,7 @@ class Comparison:
     def snr(self) -> Tensor:
         """Error over the noisy input's energy, in bels. Unlike SI-SNR, it suits a silent target."""
         error = (self.estimate.samples - self.clean).square().sum(-1)
-        return torch.log10(error / (self.noisy.square().sum(-1) + _EPSILON) + _SNR_CEILING).mean()
+        return torch.log10(error / (self.noisy.square().sum(-1) + _EPSILON) + SNR_CEILING).mean()
 
     def perceptual(self) -> Tensor:
         return disturbance(self.estimate.samples, self.clean, self.noisy).mean()

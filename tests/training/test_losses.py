@@ -9,7 +9,7 @@ from speech_cases import noise, speech
 
 from secli.audio.framing import Framing
 from secli.models.denoiser import Estimate
-from secli.models.treble import energy_error, loudness_error
+from secli.models.treble import energy_error, loudness_error, treble_error
 from secli.training.config import LossWeights, ScheduleSettings
 from secli.training.losses import Comparison
 from secli.training.optimiser import RunState, rate_factor
@@ -104,3 +104,9 @@ def test_the_treble_is_best_at_wieners_gain_and_a_loss_of_voice_counts_more():
 def test_the_trebles_wrong_energy_is_lost_voice_and_noise_left(gain, share):
     gains, noisy, clean = (torch.full((1, 2, 3), float(x)) for x in (gain, 4, 1))
     assert energy_error(gains, noisy, clean).item() == pytest.approx(np.log10(share + 1e-3))
+
+
+def test_the_trebles_error_adds_both_terms_over_the_top_bands_alone():
+    gains, noisy, clean = (torch.tensor([[x]]) for x in ([0.25], [9.0, 4.0], [5.0, 1.0]))
+    expected = 0.003 * np.log10(3 / 16 + 1e-3)
+    assert treble_error(gains, noisy, clean).item() == pytest.approx(expected, rel=1e-4)
